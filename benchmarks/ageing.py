@@ -15,7 +15,7 @@ import omni_recall
 from benchmarks import corpora
 from benchmarks.corpora import Corpus
 from benchmarks.trials import mean, print_table
-from omni_recall.stores.items import Item
+from omni_recall.results import Item
 from tests.helpers import lines
 
 

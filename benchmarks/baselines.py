@@ -10,7 +10,7 @@ from benchmarks.models import MODELS
 from benchmarks.trials import Answer
 from omni_recall.embeddings.embedder import embed_passages, embed_query
 from omni_recall.embeddings.local import LocalEmbedder
-from omni_recall.search.terms import terms
+from omni_recall.text.terms import terms
 
 _FUSION_K = 60
 

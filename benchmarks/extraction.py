@@ -8,8 +8,8 @@ import json
 from dataclasses import dataclass
 from pathlib import Path
 
-from omni_recall.documents.transcripts import Turn
-from omni_recall.lifecycle.extraction.find import find_memories
+from omni_recall.capture.extraction.find import find_memories
+from omni_recall.capture.transcripts import Turn
 
 DATA = Path(__file__).parent / "data"
 

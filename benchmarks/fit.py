@@ -27,11 +27,11 @@ from omni_recall.embeddings.local import LocalEmbedder
 from omni_recall.records import Record, Store
 from omni_recall.search import scoring
 from omni_recall.search.calibration import calibrate, measure
-from omni_recall.search.entry import index_entry
+from omni_recall.search.context import Column
 from omni_recall.search.finder import Request, gather
+from omni_recall.search.indexing import index_entry
 from omni_recall.search.scoring import Mode, Weights
 from omni_recall.search.signals import Signals
-from omni_recall.search.threads import Column
 
 MODES: tuple[Mode, ...] = ("hybrid", "keywords", "vectors")
 # Set by design, since no set can teach them: an identifier outweighs a likeness, importance only

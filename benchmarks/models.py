@@ -10,7 +10,7 @@ import numpy as np
 from platformdirs import user_cache_path
 
 from omni_recall.embeddings.transformer.runtime import Input, Transformer
-from omni_recall.records import Vectors
+from omni_recall.vectors import Vectors
 
 MODELS = user_cache_path("omni-recall") / "models"
 

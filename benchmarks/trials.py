@@ -11,7 +11,7 @@ from unittest.mock import patch
 import omni_recall
 from benchmarks.corpora import ALL_NOTES, OWN_SETS, Corpus, Question
 from benchmarks.fit import MODES, examples, fit
-from omni_recall.api.memory import Memory
+from omni_recall import Memory
 from omni_recall.search import scoring
 from omni_recall.search.scoring import Mode, Weights
 

@@ -1,13 +1,48 @@
 """Long-term memory for AI agents. Start with `omni_recall.open()`."""
 
-# Every shell call imports this module, so it imports nothing until `open` is called.
+# Every shell call imports this module, so it imports nothing until a name is asked for.
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Mapping
     from os import PathLike
 
     from omni_recall.api.memory import Memory
-    from omni_recall.stores.workspace import Clock
+    from omni_recall.results import (
+        Check,
+        Context,
+        DocumentReport,
+        Extraction,
+        Group,
+        HygieneReport,
+        ImportReport,
+        Item,
+        Outcome,
+        Statistics,
+    )
+    from omni_recall.storage.workspace import Clock
+
+__all__ = [
+    "Check",
+    "Context",
+    "DocumentReport",
+    "Extraction",
+    "Group",
+    "HygieneReport",
+    "ImportReport",
+    "Item",
+    "Memory",
+    "Outcome",
+    "Statistics",
+    "open",
+]
+
+
+def __getattr__(name: str) -> object:
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from importlib import import_module
+
+    return getattr(import_module(".api.memory" if name == "Memory" else ".results", __name__), name)
 
 
 def open(

@@ -40,17 +40,17 @@ class Cipher:
         self._aes = AESGCM(derived[:32])
         self.name = f"{salt}:{derived[32:].hex()}"
 
-    def seal(self, row_id: str, plain: bytes) -> str:
+    def encrypt(self, row_id: str, plain: bytes) -> str:
         nonce = secrets.token_bytes(_NONCE_BYTES)
         body = nonce + self._aes.encrypt(nonce, plain, f"{_VERSION}:{row_id}".encode())
         return f"{_VERSION}:{self.name}:{base64.urlsafe_b64encode(body).decode()}"
 
-    def open(self, row_id: str, envelope: str) -> bytes:
+    def decrypt(self, row_id: str, envelope: str) -> bytes:
         try:
             if (parts := _ENVELOPE.fullmatch(envelope)) and parts[1] == self.name:
                 body = base64.urlsafe_b64decode(parts[2])
-                nonce, sealed = body[:_NONCE_BYTES], body[_NONCE_BYTES:]
-                return self._aes.decrypt(nonce, sealed, f"{_VERSION}:{row_id}".encode())
+                nonce, encrypted = body[:_NONCE_BYTES], body[_NONCE_BYTES:]
+                return self._aes.decrypt(nonce, encrypted, f"{_VERSION}:{row_id}".encode())
         except (InvalidTag, ValueError):
             pass
         raise EncryptionError(
@@ -109,7 +109,7 @@ class Keyring:
             return self.first_cipher(remote)
 
     def next_cipher(self, passphrase: str | None) -> Cipher:
-        """A key to rotate to. Earlier lines stay in the key file, for backups sealed with them."""
+        """A key to rotate to. Earlier lines stay in the key file, for older backups."""
         return self._remember(passphrase or self._add_file_key(only_first=False))
 
     def _remember(self, passphrase: str) -> Cipher:
@@ -156,7 +156,7 @@ class OriginalCipher:
             key = hashlib.pbkdf2_hmac("sha256", salt.encode(), b"omni-recall-fixed-salt", 100_000)
             self._fernet = Fernet(base64.urlsafe_b64encode(key))
 
-    def open(self, stored: str) -> str:
+    def decrypt(self, stored: str) -> str:
         if not _FERNET_TOKEN.fullmatch(stored):
             return stored
         if self._fernet is None:

@@ -38,4 +38,4 @@ class InputRejectedError(ModelError):
 
 
 class EncryptionError(RecallError):
-    """The key is wrong or missing, or a sealed value was altered."""
+    """The key is wrong or missing, or a encrypted value was altered."""

@@ -6,12 +6,11 @@ import secrets
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
-from typing import Any, Literal, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias, get_args
 
-import numpy as np
-from numpy.typing import NDArray
+if TYPE_CHECKING:
+    from omni_recall.vectors import Vectors
 
-Vectors: TypeAlias = NDArray[np.float32]
 Json: TypeAlias = dict[str, Any]
 
 GLOBAL_SCOPE = ""
@@ -19,6 +18,9 @@ DEFAULT_SOURCE = "omni-manual-uplink"
 SUMMARY_SOURCE = "omni-recall-hygiene"
 DEFAULT_CATEGORY = "general"
 DEFAULT_IMPORTANCE = 0.5
+
+MemoryType = Literal["decision", "task", "preference", "emotion", "context", "time", "skill"]
+MEMORY_TYPES: tuple[str, ...] = get_args(MemoryType)
 
 
 class Store(StrEnum):
@@ -36,7 +38,7 @@ class Store(StrEnum):
 
     @property
     def encrypted(self) -> bool:
-        return self in (Store.SENSITIVE, Store.VAULT)
+        return self in ENCRYPTED_STORES
 
     def new_id(self) -> str:
         return self.prefix + secrets.token_hex(8)
@@ -61,6 +63,7 @@ _ID_PREFIXES = {
 _STORE_BY_INITIAL = {prefix[0]: store for store, prefix in _ID_PREFIXES.items()}
 _ID = re.compile(r"[mpis]-[0-9a-f]{16}|vault:.+", re.DOTALL)
 SEARCHABLE_STORES = (Store.MEMORIES, Store.PROFILES, Store.INSTRUCTIONS)
+ENCRYPTED_STORES = (Store.SENSITIVE, Store.VAULT)
 
 
 class State(StrEnum):
@@ -111,7 +114,7 @@ class Record:
     version: int = 0  # 0 until stored; a write of a stale version is a conflict
     seq: int = field(default=0, compare=False)  # its place in the order of storing
     # Unit vectors, one for each passage of the text. Present only where a read asks for them.
-    vectors: Vectors | None = field(default=None, compare=False, repr=False)
+    vectors: "Vectors | None" = field(default=None, compare=False, repr=False)
 
     @property
     def store(self) -> Store:
@@ -142,16 +145,6 @@ class Written:
     status: Literal["stored", "duplicate", "held"]
     id: str | None
     similar: tuple[Hit, ...] = ()
-
-
-@dataclass(frozen=True, slots=True)
-class VectorSpace:
-    provider: str
-    model: str
-    dimensions: int
-
-    def __str__(self) -> str:
-        return f"{self.provider} model {self.model} ({self.dimensions} dimensions)"
 
 
 def digest(text: str) -> str:

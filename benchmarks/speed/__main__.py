@@ -15,7 +15,7 @@ import psutil
 from benchmarks.models import MODELS
 from benchmarks.speed.bench import ENGINES, Bench, Place, heading, medians, milliseconds, row, run
 from benchmarks.speed.peers import Peers
-from omni_recall.api.memory import Memory
+from omni_recall import Memory
 from omni_recall.backends.postgres import search as postgres_search
 from omni_recall.embeddings.local import LocalEmbedder
 from omni_recall.resident import client, control

@@ -23,10 +23,11 @@ import numpy as np
 import omni_recall
 from benchmarks import corpora
 from benchmarks.models import MODELS
-from omni_recall.api.memory import Memory
+from omni_recall import Memory
 from omni_recall.embeddings.local import LocalEmbedder
-from omni_recall.lifecycle.transfer.importing import add_records
-from omni_recall.records import Record, Store, Vectors
+from omni_recall.records import Record, Store
+from omni_recall.transfer.importing import add_records
+from omni_recall.vectors import Vectors
 from tests.postgres_server import new_database, postgres, run_sql
 from tests.shell import ROOT, clean_environment
 

@@ -8,7 +8,7 @@ from huggingface_hub import hf_hub_download
 
 from benchmarks.corpora import Corpus
 from benchmarks.speed.bench import environment_with, run
-from omni_recall.search.terms import STOP_WORDS
+from omni_recall.text.terms import STOP_WORDS
 from tests.shell import clean_environment
 
 REQUIREMENTS = ("mem0ai==2.2.1", "mempalace==3.11.0", "fastembed", "tokenizers<1")

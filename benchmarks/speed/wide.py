@@ -13,7 +13,7 @@ from functools import partial
 import mcp
 
 from benchmarks.speed.bench import ENGINES, Bench, Place, heading, medians, milliseconds, row, run
-from omni_recall.api.memory import Memory
+from omni_recall import Memory
 from tests.helpers import lines
 
 SIZES = (1000, 10_000, 100_000)

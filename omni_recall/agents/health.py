@@ -11,13 +11,13 @@ from omni_recall.agents.setup.clients import CLIENTS, Client, find_client
 from omni_recall.agents.setup.entries import Launch, registered_hooks, registered_server
 from omni_recall.agents.setup.settings_files import read_settings
 from omni_recall.agents.setup.variables import PUBLIC, SECRET
-from omni_recall.api.health import Check
 from omni_recall.config.loading import load_settings
 from omni_recall.config.settings import Settings
 from omni_recall.config.variables import NAME, load_variables, settings_text
 from omni_recall.errors import SettingsError
 from omni_recall.records import Json
 from omni_recall.resident.console import Console
+from omni_recall.results import Check
 
 _FRESH_SECONDS = 3600
 

@@ -75,7 +75,7 @@ class _Hook(Captured):
         from contextlib import suppress
         from tempfile import TemporaryFile
 
-        from omni_recall.agents.program import program
+        from omni_recall.installation import program
 
         with TemporaryFile() as errors:
             worker = subprocess.Popen(

@@ -5,8 +5,8 @@ from datetime import datetime
 
 from omni_recall.backends.opening import open_engine
 from omni_recall.config.settings import Settings, Storage
-from omni_recall.stores.uses import UseCounter
-from omni_recall.stores.workspace import Clock, Workspace
+from omni_recall.storage.use_counts import UseCounter
+from omni_recall.storage.workspace import Clock, Workspace
 
 _MOST_WORKSPACES = 16
 

@@ -4,23 +4,16 @@ import os
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
 
 from omni_recall.backends.engine import FORMAT, Filter
 from omni_recall.embeddings.providers import is_configured, make_embedder
 from omni_recall.errors import ModelError, RecallError, StorageError
-from omni_recall.records import Store
-from omni_recall.stores.encrypted import ENCRYPTED_STORES
-from omni_recall.stores.sealing import keyring
-from omni_recall.stores.upkeep import count_waiting
-from omni_recall.stores.vectors import measure_space
-from omni_recall.stores.workspace import Workspace, retrying
-
-
-class Check(NamedTuple):
-    name: str
-    ok: bool
-    detail: str  # for a failure, the cause and the fix
+from omni_recall.records import ENCRYPTED_STORES, Store
+from omni_recall.results import Check
+from omni_recall.storage.backlog import count_waiting
+from omni_recall.storage.encryption import keyring
+from omni_recall.storage.vectorizer import measure_space
+from omni_recall.storage.workspace import Workspace, retrying
 
 
 def attempt(name: str, test: Callable[[], str]) -> Check:
@@ -53,9 +46,9 @@ def _folders(workspace: Workspace) -> str:
 def _database(workspace: Workspace) -> str:
     workspace.engine.facts()
     workspace.read(Filter(Store.MEMORIES), 1)
-    backend = workspace.settings.storage.backend
-    volatile = "; nothing is kept on disk" if backend == "memory" else ""
-    return f"{backend} at {workspace.engine.location}{volatile}"
+    storage = workspace.settings.storage
+    volatile = "" if storage.persistent else "; nothing is kept on disk"
+    return f"{storage.backend} at {workspace.engine.location}{volatile}"
 
 
 def _model(workspace: Workspace) -> str:
@@ -77,7 +70,7 @@ def _key(workspace: Workspace) -> str:
     settings = workspace.settings
     if any(workspace.read(Filter(s, None, only="unindexed"), 1) for s in ENCRYPTED_STORES):
         raise StorageError(
-            "Some vault or sensitive rows are not sealed yet. Run `omni-recall init`."
+            "Some vault or sensitive rows are not encrypted yet. Run `omni-recall init`."
         )
     if not (name := workspace.engine.facts().key):
         return "none yet; nothing is encrypted"

@@ -1,35 +1,338 @@
-"""The object that `omni_recall.open()` returns: the core, plus the life of memories."""
+"""The object that `omni_recall.open()` returns, and that the shell, MCP and hooks call.
+
+Rarer methods import their modules when called, so that the common ones start sooner.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+import weakref
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime
+from functools import wraps
+from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Concatenate, ParamSpec, Self, TypeVar
 
-from omni_recall.api.core import Core
-from omni_recall.api.health import Check, check_store
-from omni_recall.api.session import AnyPath, operation
-from omni_recall.files import decode, read_bytes
-from omni_recall.lifecycle import recalling, remembering
-from omni_recall.records import DEFAULT_IMPORTANCE, DEFAULT_SOURCE, SEARCHABLE_STORES, Store
-from omni_recall.stores import capsules, encrypted, upkeep
-from omni_recall.stores.items import Item, Outcome, to_item, to_outcome
-from omni_recall.stores.labels import Labels
-from omni_recall.stores.shelf import Query, Shelf
-from omni_recall.stores.strength import strength
+from omni_recall import scopes, validation
+from omni_recall.api.connections import Connections
+from omni_recall.api.health import check_store
+from omni_recall.backends.engine import Filter
+from omni_recall.config.settings import Settings, postgres_marker
+from omni_recall.errors import StorageError
+from omni_recall.feedback import notice
+from omni_recall.files import decode, private_folder, read_bytes, write_atomically
+from omni_recall.lazy import lazy
+from omni_recall.lifecycle import editing, merging, recall
+from omni_recall.lifecycle.full_context import full_context, within_budget
+from omni_recall.lifecycle.strength import strength
+from omni_recall.records import (
+    DEFAULT_CATEGORY,
+    DEFAULT_IMPORTANCE,
+    DEFAULT_SOURCE,
+    SEARCHABLE_STORES,
+    Json,
+    State,
+    Store,
+)
+from omni_recall.results import (
+    Check,
+    Context,
+    DocumentReport,
+    Extraction,
+    HygieneReport,
+    ImportReport,
+    Item,
+    Outcome,
+    Statistics,
+    to_item,
+    to_outcome,
+)
+from omni_recall.storage import backlog, encrypted_rows, indexing, lookup
+from omni_recall.storage.workspace import Workspace, retrying
+from omni_recall.stores import capsules, vault
+from omni_recall.stores.collection import Collection, Query
+from omni_recall.stores.sensitive import SENSITIVE_SOURCE, SensitiveCollection
+from omni_recall.stores.sync import sync
+from omni_recall.validation import Labels
 
-# Rarer commands import their modules when called, so that the common ones start sooner.
-if TYPE_CHECKING:
-    from omni_recall.lifecycle.extraction.run import Extraction
-    from omni_recall.lifecycle.hygiene import HygieneReport
-    from omni_recall.lifecycle.statistics import Statistics
-    from omni_recall.lifecycle.transfer.importing import ImportReport
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
+AnyPath = str | PathLike[str]
 
 
-class Memory(Core):
-    """Safe to share between threads."""
+def operation(
+    method: Callable[Concatenate[Memory, Arguments], Result],
+) -> Callable[Concatenate[Memory, Arguments], Result]:
+    """Brings the store up to date first, and starts again if another writer overtakes the call."""
+
+    @wraps(method)
+    def run(self: Memory, /, *arguments: Arguments.args, **options: Arguments.kwargs) -> Result:
+        def attempt() -> Result:
+            self._catch_up()
+            return method(self, *arguments, **options)
+
+        return retrying(attempt)
+
+    return run
+
+
+class Memory:
+    """Safe to share between threads.
+
+    `scope` is "global", "project" or any name, and for reads also "all". By default a write is
+    global, and a read sees global and the current project.
+    """
+
+    def __init__(
+        self,
+        workspace: Workspace,
+        cwd: Path,
+        owns: Connections | None = None,
+        remember_backend: bool = True,
+    ) -> None:
+        self._workspace = workspace
+        self._cwd = cwd
+        self._remember_backend = remember_backend
+        self._close = weakref.finalize(self, owns.close) if owns else None
+
+    @property
+    def settings(self) -> Settings:
+        return self._workspace.settings
+
+    @lazy
+    def project(self) -> tuple[str, ...]:
+        """The scopes of the git project around the working directory, if there is one."""
+        return scopes.project_scopes(self._cwd)
+
+    def close(self) -> None:
+        if self._close:
+            self._close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    @operation
+    def sync(
+        self,
+        content: str,
+        source: str = DEFAULT_SOURCE,
+        threshold: float = 0.9,
+        category: str = DEFAULT_CATEGORY,
+        importance: float = DEFAULT_IMPORTANCE,
+        *,
+        metadata: Json | None = None,
+        replaces: str | None = None,
+        scope: str | None = None,
+    ) -> Outcome:
+        """Stores a memory, unless one in its scope already says the same."""
+        labels = Labels(source, category, importance, metadata, self._to_write(scope))
+        return self._sync(Store.MEMORIES, content, labels, threshold, replaces)
+
+    @operation
+    def fetch(
+        self,
+        query: str | None = None,
+        days: float | None = None,
+        limit: int | None = None,
+        category: str | None = None,
+        threshold: float = 0.5,
+        *,
+        deep: bool = False,
+        explain: bool = False,
+        scope: str | None = None,
+    ) -> list[Item]:
+        """The best memories for a query, or without one, the newest."""
+        where = self._where(Store.MEMORIES, scope, category, days)
+        return self._fetch(where, Query(query, limit, threshold, deep, explain))
+
+    @operation
+    def sync_nsfw(
+        self,
+        content: str,
+        source: str = SENSITIVE_SOURCE,
+        threshold: float = 0.9,
+        category: str = DEFAULT_CATEGORY,
+        importance: float = DEFAULT_IMPORTANCE,
+        *,
+        metadata: Json | None = None,
+        replaces: str | None = None,
+        scope: str | None = None,
+    ) -> Outcome:
+        """Stores an encrypted memory."""
+        labels = Labels(source, category, importance, metadata, self._to_write(scope))
+        return self._sync(Store.SENSITIVE, content, labels, threshold, replaces)
+
+    @operation
+    def fetch_nsfw(
+        self,
+        query: str | None = None,
+        days: float | None = None,
+        limit: int | None = None,
+        category: str | None = None,
+        threshold: float = 0.5,
+        *,
+        deep: bool = False,
+        explain: bool = False,
+        scope: str | None = None,
+    ) -> list[Item]:
+        where = self._where(Store.SENSITIVE, scope, category, days)
+        return self._fetch(where, Query(query, limit, threshold, deep, explain))
+
+    @operation
+    def sync_profile(
+        self,
+        category: str,
+        content: str,
+        threshold: float = 0.9,
+        *,
+        replaces: str | None = None,
+        scope: str | None = None,
+    ) -> Outcome:
+        labels = Labels(None, category, DEFAULT_IMPORTANCE, None, self._to_write(scope))
+        return self._sync(Store.PROFILES, content, labels, threshold, replaces)
+
+    @operation
+    def sync_instruction(
+        self,
+        category: str,
+        content: str,
+        threshold: float = 0.9,
+        *,
+        replaces: str | None = None,
+        scope: str | None = None,
+    ) -> Outcome:
+        labels = Labels(None, category, DEFAULT_IMPORTANCE, None, self._to_write(scope))
+        return self._sync(Store.INSTRUCTIONS, content, labels, threshold, replaces)
+
+    @operation
+    def fetch_profile(
+        self,
+        query: str | None = None,
+        category: str | None = None,
+        threshold: float = 0.5,
+        limit: int | None = None,
+        *,
+        scope: str | None = None,
+    ) -> list[Item]:
+        return self._fetch(
+            self._where(Store.PROFILES, scope, category), Query(query, limit, threshold)
+        )
+
+    @operation
+    def fetch_instruction(
+        self,
+        query: str | None = None,
+        category: str | None = None,
+        threshold: float = 0.5,
+        limit: int | None = None,
+        *,
+        scope: str | None = None,
+    ) -> list[Item]:
+        return self._fetch(
+            self._where(Store.INSTRUCTIONS, scope, category), Query(query, limit, threshold)
+        )
+
+    @operation
+    def sync_vault(self, key: str, value: str) -> Outcome:
+        self._to_write(None)
+        return to_outcome(vault.sync_vault(self._workspace, key, value))
+
+    @operation
+    def fetch_vault(self, key: str) -> str:
+        return vault.fetch_vault(self._workspace, key)
+
+    @operation
+    def vault_keys(self) -> list[str]:
+        return vault.vault_keys(self._workspace)
+
+    @operation
+    def vault_values(self) -> dict[str, str]:
+        return vault.vault_values(self._workspace)
+
+    @operation
+    def fetch_full_context(
+        self,
+        days: float | None = None,
+        limit: int | None = None,
+        sensitive: bool = False,
+        *,
+        budget: int | None = None,
+        scope: str | None = None,
+    ) -> Context:
+        """All instructions, all profiles, then recent memories. `budget` is in JSON characters."""
+        context = full_context(self._workspace, days, limit, sensitive, self._to_read(scope))
+        return context if budget is None else within_budget(context, budget)
+
+    @operation
+    def batch_sync_doc(
+        self,
+        target: AnyPath,
+        tag: str | None = None,
+        threshold: float = 0.9,
+        cookie: str | None = None,
+        category: str = DEFAULT_CATEGORY,
+        importance: float = DEFAULT_IMPORTANCE,
+        *,
+        encoding: str | None = None,
+        within: AnyPath | None = None,
+        scope: str | None = None,
+    ) -> DocumentReport:
+        """Syncs a file, a folder or a URL. `within` refuses any path outside that folder."""
+        from omni_recall.documents.reader import is_url
+        from omni_recall.stores.documents import sync_documents
+
+        if cookie and cookie.startswith(Store.VAULT.prefix):
+            cookie = vault.fetch_vault(self._workspace, cookie)
+        return sync_documents(
+            self._workspace,
+            target if isinstance(target, str) and is_url(target) else self._path(target),
+            Labels(tag, category, importance, None, self._to_write(scope)),
+            validation.fraction(threshold, "threshold"),
+            cookie=cookie,
+            encoding=encoding,
+            within=None if within is None else self._path(within),
+        )
+
+    @operation
+    def get(self, id: str) -> Item:
+        return to_item(lookup.load_unsealed(self._workspace, [id])[0])
+
+    @operation
+    def update(self, id: str, content: str) -> Outcome:
+        """Rewords a row. The earlier wording stays in its history."""
+        return Outcome(
+            status="stored", id=editing.update(self._workspace, id, content).id, similar=[]
+        )
+
+    @operation
+    def history(self, id: str) -> list[Item]:
+        """The row as it is, its earlier wordings from the latest back, then what it replaced."""
+        items = []
+        for record in editing.lineage(self._workspace, id):
+            items.append(to_item(record))
+            for old in reversed(record.history):
+                earlier = replace(record, content=old.content, created_at=old.time, history=())
+                items.append(
+                    to_item(replace(earlier, state=State.REPLACED, title=None, replaces=()))
+                )
+        return items
+
+    @operation
+    def forget(self, *ids: str, purge: bool = False, document: bool = False) -> list[str]:
+        """Hides rows, or with `purge` erases them. `document` takes a chunk's whole document."""
+        return (editing.purge if purge else editing.forget)(self._workspace, ids, document)
+
+    @operation
+    def recover(self, *ids: str, document: bool = False) -> list[str]:
+        return editing.recover(self._workspace, ids, document)
+
+    @operation
+    def recoverable(self, limit: int | None = None, *, scope: str | None = None) -> list[Item]:
+        return list(map(to_item, editing.recoverable(self._workspace, self._to_read(scope), limit)))
 
     @operation
     def store(
@@ -45,11 +348,11 @@ class Memory(Core):
         scope: str | None = None,
     ) -> Outcome:
         """Held, and not stored, when similar memories exist and `merge_ids` is None."""
-        shelf = Shelf(self._workspace)
+        collection = Collection(self._workspace)
         labels = Labels(DEFAULT_SOURCE, type, importance, None, self._to_write(scope))
-        record = remembering.described(shelf, content, labels, keywords, emotion, title)
+        record = merging.described(collection, content, labels, keywords, emotion, title)
         return to_outcome(
-            remembering.store(shelf, record, merge_ids, self._to_read(scope or "global"))
+            merging.store(collection, record, merge_ids, self._to_read(scope or "global"))
         )
 
     @operation
@@ -66,22 +369,22 @@ class Memory(Core):
         """The best few, with strength ordering equals. `expand` adds associations."""
         wanted = Query(query, limit, self.settings.recall_threshold, deep)
         where, now = self._where(Store.MEMORIES, scope, type), self._workspace.clock()
-        hits = recalling.recall(Shelf(self._workspace), where, wanted, expand)
+        hits = recall.recall(Collection(self._workspace), where, wanted, expand)
         return [{**to_item(hit), "strength": round(strength(hit.record, now), 3)} for hit in hits]
 
     @operation
     def cluster(self, id: str, threshold: float = 0.68) -> list[Item]:
         """What `merge` would replace: this memory, and those like it."""
-        return list(map(to_item, remembering.cluster(Shelf(self._workspace), id, threshold)))
+        return list(map(to_item, merging.cluster(Collection(self._workspace), id, threshold)))
 
     @operation
     def merge(
         self, id: str, content: str, threshold: float = 0.68, *, only: Sequence[str] | None = None
     ) -> Outcome:
         """Replaces the cluster, recoverably. `similar` lists what was replaced."""
-        shelf = Shelf(self._workspace)
-        members = remembering.cluster(shelf, id, threshold)
-        return to_outcome(remembering.merge(shelf, members, content, only))
+        collection = Collection(self._workspace)
+        members = merging.cluster(collection, id, threshold)
+        return to_outcome(merging.merge(collection, members, content, only))
 
     @operation
     def lock_capsule(
@@ -107,7 +410,7 @@ class Memory(Core):
         self, file: AnyPath | bytes, *, encoding: str | None = None, scope: str | None = None
     ) -> ImportReport:
         """JSON Lines, a JSON array or a yishi export: a path, or the file's bytes."""
-        from omni_recall.lifecycle.transfer.importing import LARGEST_IMPORT, import_text
+        from omni_recall.transfer.importing import LARGEST_IMPORT, import_text
 
         if isinstance(file, bytes):
             name, text = "stdin", decode(file, "stdin", encoding)
@@ -119,7 +422,7 @@ class Memory(Core):
     @operation
     def export(self, format: str = "jsonl") -> Iterator[str]:
         """The whole store, every scope, in pieces to be joined."""
-        from omni_recall.lifecycle.transfer.exporting import export
+        from omni_recall.transfer.exporting import export
 
         return export(self._workspace, format)
 
@@ -137,7 +440,7 @@ class Memory(Core):
         scope: str | None = None,
     ) -> Extraction:
         """From a transcript's path, or from the bytes of a transcript or of one turn."""
-        from omni_recall.lifecycle.extraction.run import Options, extract
+        from omni_recall.capture.extraction.run import Options, extract
 
         source = transcript if isinstance(transcript, bytes) else self._path(transcript)
         options = Options(self._to_write(scope), verbatim, dry_run, encoding)
@@ -178,8 +481,8 @@ class Memory(Core):
 
     def init(self) -> dict[str, str | int | None]:
         """Sets the database up, or upgrades it in place."""
-        indexed, resealed = upkeep.initialize(self._workspace)
-        self._mark_postgres()
+        indexed, encrypted = indexing.initialize(self._workspace)
+        self._note_database_in_use()
         engine = self._workspace.engine
         space = engine.facts().vector_space
         model = str(space) if space else None
@@ -187,7 +490,7 @@ class Memory(Core):
             "location": engine.location,
             "model": model,
             "indexed": indexed,
-            "resealed": resealed,
+            "resealed": encrypted,
         }
 
     def check(self) -> list[Check]:
@@ -197,10 +500,79 @@ class Memory(Core):
     @operation
     def reembed(self) -> dict[str, str | int]:
         """Moves the store to the configured model. Interrupted, it resumes where it stopped."""
-        space, embedded = upkeep.reembed(self._workspace)
+        space, embedded = backlog.reembed(self._workspace)
         return {"model": str(space), "embedded": embedded}
 
     @operation
     def rotate_key(self, passphrase: str | None = None) -> int:
-        """Reseals every encrypted row under a new passphrase, or a new key in the key file."""
-        return encrypted.rotate_key(self._workspace, passphrase)
+        """Re-encrypts every row under a new passphrase, or a new key in the key file."""
+        return encrypted_rows.rotate_key(self._workspace, passphrase)
+
+    def _catch_up(self) -> None:
+        workspace = self._workspace
+        facts = workspace.engine.facts()
+        self._note_database_in_use()
+        if facts.unindexed:
+            indexing.index_new_rows(workspace)
+        if facts.next_unlock and facts.next_unlock <= workspace.clock():
+            capsules.open_due(workspace)
+
+    def _note_database_in_use(self) -> None:
+        if self.settings.storage.url and self._remember_backend:
+            marker = postgres_marker(self.settings.config_folder)
+            try:
+                if not marker.exists():
+                    private_folder(marker.parent)
+                    write_atomically(marker, f"{self._workspace.engine.location}\n")
+            except OSError as error:
+                notice(f"Cannot note in {marker.parent} that Postgres is in use: {error.strerror}.")
+
+    def _where(
+        self,
+        store: Store,
+        scope: str | None,
+        category: str | None = None,
+        days: float | None = None,
+    ) -> Filter:
+        return Filter(
+            store,
+            scopes=self._to_read(scope),
+            category=category and validation.label(category, "category"),
+            since=validation.days_before(self._workspace.clock(), days),
+        )
+
+    def _to_read(self, scope: str | None) -> tuple[str, ...] | None:
+        return scopes.to_read(scope, self.project)
+
+    def _to_write(self, scope: str | None) -> str:
+        if not self.settings.storage.persistent:
+            notice("The memory back end keeps nothing on disk: this lasts as long as its process.")
+        return scopes.to_write(scope, self.project if scope == "project" else ())
+
+    def _path(self, path: AnyPath) -> Path:
+        return self._cwd / Path(path).expanduser()
+
+    def _write_file(self, path: AnyPath, parts: Iterable[str]) -> Path:
+        """Owner-only, and whole or not at all."""
+        target = self._path(path)
+        try:
+            if target.exists() and not target.is_file():
+                raise StorageError(f"{target} is not a regular file. Name another.")
+            private_folder(target.parent)
+            write_atomically(target, parts)
+        except OSError as error:
+            raise StorageError(f"Cannot write {target}: {error.strerror}.") from None
+        return target
+
+    def _collection(self, store: Store) -> Collection:
+        kind = SensitiveCollection if store is Store.SENSITIVE else Collection
+        return kind(self._workspace)
+
+    def _sync(
+        self, store: Store, content: str, labels: Labels, threshold: float, replaces: str | None
+    ) -> Outcome:
+        record = labels.record(store.new_id(), content, self._workspace.clock())
+        return to_outcome(sync(self._collection(store), record, threshold, replaces))
+
+    def _fetch(self, where: Filter, query: Query) -> list[Item]:
+        return [to_item(found) for found in self._collection(where.store).fetch(where, query)]

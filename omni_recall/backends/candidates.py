@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import NamedTuple
 
-from omni_recall.records import Vectors
+from omni_recall.vectors import Vectors
 
 
 class IndexEntry(NamedTuple):

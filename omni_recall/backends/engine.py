@@ -10,7 +10,8 @@ import orjson
 
 from omni_recall.backends.candidates import Candidates, IndexEntry, Probe
 from omni_recall.errors import StorageError
-from omni_recall.records import SEARCHABLE_STATES, Record, State, Store, VectorSpace
+from omni_recall.records import SEARCHABLE_STATES, Record, State, Store
+from omni_recall.vectors import VectorSpace
 
 FORMAT = 1
 
@@ -72,7 +73,7 @@ class Facts:
     """What every call needs to know about a store."""
 
     space: str | None  # the meta value; see `vector_space`
-    key: str | None  # names the key that seals its rows
+    key: str | None  # names the key that encrypts its rows
     next_unlock: datetime | None
     unindexed: bool  # rows were added with plain SQL
     unembedded: bool
@@ -87,7 +88,14 @@ class Use(NamedTuple):
     last: datetime
 
 
-class Engine(Protocol):
+class Searchable(Protocol):
+    """All that a search needs of an engine."""
+
+    def read(self, *reads: Read) -> list[list[Record]]: ...
+    def candidates(self, where: Filter, probe: Probe) -> Candidates: ...
+
+
+class Engine(Searchable, Protocol):
     """Stores rows and offers candidates. Each call is one transaction and one round trip.
 
     `facts` may be cached. A read then raises ConflictError once they are out of date.
@@ -105,9 +113,7 @@ class Engine(Protocol):
 
     def facts(self) -> Facts: ...
     def meta(self, key: str) -> str | None: ...
-    def read(self, *reads: Read) -> list[list[Record]]: ...
     def versions(self, store: Store) -> dict[str, int]: ...
-    def candidates(self, where: Filter, probe: Probe) -> Candidates: ...
     def commit(self, changes: Changes) -> None: ...
     def record_uses(self, uses: Mapping[str, Use]) -> None: ...
     def size_in_bytes(self) -> int: ...
@@ -121,7 +127,7 @@ class Engine(Protocol):
         """Reads inside the block all see the store as it was at the first."""
         ...
 
-    def tidy(self) -> None:
+    def optimize(self) -> None:
         """Readies indexes and statistics after a bulk write."""
         ...
 

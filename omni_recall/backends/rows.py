@@ -7,15 +7,8 @@ from typing import Any
 import orjson
 
 from omni_recall.backends.engine import Put
-from omni_recall.records import (
-    DEFAULT_CATEGORY,
-    DEFAULT_IMPORTANCE,
-    Json,
-    Record,
-    Revision,
-    State,
-    Vectors,
-)
+from omni_recall.records import DEFAULT_CATEGORY, DEFAULT_IMPORTANCE, Json, Record, Revision, State
+from omni_recall.vectors import Vectors
 
 _EPOCH = datetime.fromtimestamp(0, UTC)
 

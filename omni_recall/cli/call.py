@@ -11,7 +11,7 @@ from omni_recall.feedback import Listener
 from omni_recall.files import decode
 from omni_recall.lazy import lazy
 from omni_recall.resident.console import Console
-from omni_recall.stores.checks import LONGEST_TEXT
+from omni_recall.validation import LONGEST_TEXT
 
 
 class Call(Listener):

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from omni_recall.cli.table import Reply
-from omni_recall.stores.items import Item, Outcome
+from omni_recall.results import Item, Outcome
 
 _LINE_BREAK = re.compile(r"\r\n|[\n\r\v\f\x1c-\x1e\x85\u2028\u2029]")
 

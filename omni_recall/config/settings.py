@@ -19,6 +19,10 @@ class Storage:
     url: str | None = field(default=None, repr=False)
     password: str | None = field(default=None, repr=False)
 
+    @property
+    def persistent(self) -> bool:
+        return bool(self.path or self.url)
+
 
 @dataclass(frozen=True, slots=True)
 class Embeddings:
@@ -55,6 +59,10 @@ class Settings:
     chat_url: str
     mcp_vault: bool
     mcp_sensitive: bool
+
+    @property
+    def vectors_only(self) -> bool:
+        return self.storage.backend == "embeddings"
 
     @property
     def key_file(self) -> Path:

@@ -2,13 +2,14 @@
 
 import io
 from collections.abc import Mapping
-from functools import cache, lru_cache
+from functools import lru_cache
 from pathlib import Path
 
 import platformdirs
 
 from omni_recall.errors import InputError, SettingsError
 from omni_recall.files import decode
+from omni_recall.installation import CHECKOUT
 
 NAME = "omni-recall"
 _PATH_VARIABLES = ("OMNI_RECALL_HOME", "MEMO_DIR", "OMNI_RECALL_MODEL_DIR")
@@ -20,8 +21,7 @@ def load_variables(environment: Mapping[str, str], cwd: Path) -> tuple[dict[str,
     `cwd` only anchors relative paths in the environment; no file is read from it.
     """
     given = _anchored({name: value for name, value in environment.items() if value}, cwd)
-    checkout = _checkout()
-    shipped = _anchored(_read_dotenv(checkout / ".env"), checkout) if checkout else {}
+    shipped = _anchored(_read_dotenv(CHECKOUT / ".env"), CHECKOUT) if CHECKOUT else {}
     home = given.get("OMNI_RECALL_HOME") or shipped.get("OMNI_RECALL_HOME")
     folder = Path(home) if home else platformdirs.user_config_path(NAME, False)
     return shipped | _anchored(_read_dotenv(folder / ".env"), folder) | given, folder
@@ -58,9 +58,3 @@ def _parse_dotenv(text: str, path: Path) -> dict[str, str]:
 def _anchored(variables: Mapping[str, str], base: Path) -> dict[str, str]:
     paths = (name for name in _PATH_VARIABLES if name in variables)
     return {**variables, **{name: str(base / Path(variables[name]).expanduser()) for name in paths}}
-
-
-@cache
-def _checkout() -> Path | None:
-    root = Path(__file__).resolve().parents[2]
-    return root if (root / "scripts" / "omni_ops.py").exists() else None

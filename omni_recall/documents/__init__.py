@@ -1,1 +1,1 @@
-"""Files and URLs to chunks; transcripts to turns."""
+"""Files, folders and URLs to chunks."""

@@ -7,7 +7,7 @@ from typing import Protocol
 import numpy as np
 
 from omni_recall.errors import ModelError
-from omni_recall.records import Vectors
+from omni_recall.vectors import Vectors, unit
 
 # About 350 tokens of English or Chinese: inside every supported model's window.
 PASSAGE_BYTES = 1500
@@ -57,8 +57,3 @@ def of_size(vectors: Vectors, configured: int | None, model: str) -> Vectors:
             f"[memory.embeddings] is {configured}; correct that setting"
         )
     return vectors
-
-
-def unit(vectors: Vectors) -> Vectors:
-    scaled: Vectors = vectors / np.linalg.norm(vectors, axis=-1, keepdims=True)
-    return scaled

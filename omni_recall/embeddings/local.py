@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from omni_recall.embeddings.embedder import of_size, unit
+from omni_recall.embeddings.embedder import of_size
 from omni_recall.embeddings.transformer.runtime import load_transformer
-from omni_recall.records import Vectors
+from omni_recall.vectors import Vectors, unit
 
 LOCAL_MODEL = "ibm-granite/granite-embedding-107m-multilingual"
 

@@ -4,7 +4,7 @@ from omni_recall.config.settings import LLMHUB_URL, Embeddings
 from omni_recall.embeddings.embedder import Embedder
 from omni_recall.embeddings.local import LOCAL_MODEL, LocalEmbedder
 from omni_recall.errors import ModelError
-from omni_recall.records import VectorSpace
+from omni_recall.vectors import VectorSpace
 
 _DEFAULT_MODELS = {
     "local": LOCAL_MODEL,
@@ -31,7 +31,7 @@ def make_embedder(settings: Embeddings, space: VectorSpace | None = None) -> Emb
     if provider == "local":
         folder = settings.model_folder if model == (settings.model or LOCAL_MODEL) else None
         return LocalEmbedder(settings.cache, model, folder, dimensions)
-    from omni_recall.embeddings.services import LlmHub, Ollama
+    from omni_recall.embeddings.remote import LlmHub, Ollama
 
     if provider == "ollama":
         return Ollama(settings.ollama_url, None, model, dimensions, settings.timeout)

@@ -1,1 +1,1 @@
-"""What happens to memories over time: extraction, merging, hygiene, import and export."""
+"""What happens to stored rows: recall, editing, merging, fading and hygiene."""

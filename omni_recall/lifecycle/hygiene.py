@@ -7,22 +7,22 @@ from datetime import datetime, timedelta
 from typing import NamedTuple, TypeVar
 
 import orjson
-from typing_extensions import TypedDict
 
 from omni_recall.backends.engine import Changes, Filter
 from omni_recall.config.settings import Hygiene
 from omni_recall.errors import ConflictError
 from omni_recall.feedback import checkpoint
-from omni_recall.lifecycle.chat import configured_chat
+from omni_recall.lifecycle.strength import strength
 from omni_recall.lifecycle.summaries import SMALLEST_CLUSTER, Summariser, clusters
 from omni_recall.records import SUMMARY_SOURCE, Record, State, Store, digest, storable
-from omni_recall.search.duplicates import fingerprint
-from omni_recall.stores.batch import Batch
-from omni_recall.stores.editing import retire
-from omni_recall.stores.strength import strength
-from omni_recall.stores.upkeep import embed_waiting
-from omni_recall.stores.vectors import stored_calibration
-from omni_recall.stores.workspace import Workspace, retrying
+from omni_recall.results import Group, HygieneReport
+from omni_recall.services.chat import configured_chat
+from omni_recall.storage.backlog import embed_waiting
+from omni_recall.storage.batch import Batch
+from omni_recall.storage.revisions import retire
+from omni_recall.storage.vectorizer import stored_calibration
+from omni_recall.storage.workspace import Workspace, retrying
+from omni_recall.text.duplicates import fingerprint
 
 Item = TypeVar("Item")
 
@@ -33,18 +33,6 @@ DAILY = timedelta(hours=23)
 _WINDOW = 200  # clusters are sought among this many neighbours in time, which keeps work linear
 _BATCH = 500
 _LIVE = Filter(Store.MEMORIES, (State.LIVE,), only="notes")
-
-
-class Group(TypedDict):
-    into: str | None  # the memory that stays, or the summary; None for one not yet written
-    ids: list[str]
-
-
-class HygieneReport(TypedDict):
-    dry_run: bool
-    folded: list[Group]
-    compacted: list[Group]
-    archived: list[str]
 
 
 class _Note(NamedTuple):

@@ -3,30 +3,12 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from typing_extensions import TypedDict
-
 from omni_recall.backends.engine import Filter
 from omni_recall.lifecycle.hygiene import FADED
+from omni_recall.lifecycle.strength import strength
 from omni_recall.records import State, Store
-from omni_recall.stores.strength import strength
-from omni_recall.stores.workspace import Workspace
-
-
-class Statistics(TypedDict):
-    memories: int  # the live ones, chunks of documents included
-    profiles: int
-    instructions: int
-    sensitive_memories: int
-    vault: int
-    documents: int
-    hidden: dict[str, int]  # by state
-    types: dict[str, int]
-    strength: dict[str, int]
-    growth: dict[str, int]  # live memories by month
-    backend: str
-    location: str
-    model: str | None
-    size_bytes: int
+from omni_recall.results import Statistics
+from omni_recall.storage.workspace import Workspace
 
 
 def statistics(workspace: Workspace, scopes: Sequence[str] | None) -> Statistics:

@@ -7,14 +7,14 @@ import numpy as np
 
 from omni_recall.errors import ModelError
 from omni_recall.feedback import notice
-from omni_recall.lifecycle.remembering import SAME_SUBJECT
+from omni_recall.lifecycle.merging import SAME_SUBJECT
 from omni_recall.records import Record
 from omni_recall.search.calibration import Calibration
-from omni_recall.search.duplicates import overlap
-from omni_recall.search.terms import terms
+from omni_recall.text.duplicates import overlap
+from omni_recall.text.terms import terms
 
 if TYPE_CHECKING:
-    from omni_recall.lifecycle.chat import ChatModel
+    from omni_recall.services.chat import ChatModel
 
 SMALLEST_CLUSTER = 3
 _LARGEST_CLUSTER = 30
@@ -52,7 +52,7 @@ class Summariser:
     def _by_model(self, cluster: Sequence[Record]) -> str | None:
         if not self._chat:
             return None
-        from omni_recall.lifecycle.extraction.redaction import redact
+        from omni_recall.text.redaction import redact
 
         notes = sorted(
             f"{r.created_at:%Y-%m-%d %H:%M}: {redact(r.content)[:1000]}" for r in cluster

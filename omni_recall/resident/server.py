@@ -17,7 +17,7 @@ from omni_recall.api.connections import Connections
 from omni_recall.config.variables import load_variables
 from omni_recall.errors import RecallError
 from omni_recall.resident import address, client, control, wire
-from omni_recall.resident.chores import Chores
+from omni_recall.resident.background import BackgroundJobs
 from omni_recall.resident.console import Console
 from omni_recall.resident.launch import folder_lock
 
@@ -65,7 +65,7 @@ class Server:
         self._sources = list(map(str, sources))
         self._code = self._code_stamp()
         self._connections = Connections()
-        self._chores = Chores(self._connections)
+        self._background = BackgroundJobs(self._connections)
         self._folders: set[Path] = set()
         self._idle_seconds = float(IDLE_SECONDS)
         self._active: set[socket.socket] = set()
@@ -81,7 +81,7 @@ class Server:
             if self._abandoned():
                 self._stopping.set()
                 self._retire()
-            elif not self._chores.tend(idle) and idle > self._patience():
+            elif not self._background.tend(idle) and idle > self._patience():
                 self._retire()
         # Calls under way finish, unless they were told to stop and do not.
         waited = 0.0
@@ -156,7 +156,7 @@ class Server:
         self._retired.set()
 
     def _patience(self) -> float:
-        volatile = any(w.settings.storage.backend == "memory" for w in self._connections.in_use())
+        volatile = not all(w.settings.storage.persistent for w in self._connections.in_use())
         with suppress(OSError):
             if not volatile and len(os.listdir(os.path.dirname(self._path))) > _CROWD:
                 return min(self._idle_seconds, _CROWDED_IDLE_SECONDS)

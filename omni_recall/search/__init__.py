@@ -1,1 +1,1 @@
-"""Terms, ranking, dates in queries and duplicate detection."""
+"""Ranking: from a query and an engine's candidates to hits."""

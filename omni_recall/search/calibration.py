@@ -10,10 +10,10 @@ import numpy as np
 import orjson
 from numpy.typing import NDArray
 
-from omni_recall.embeddings.embedder import Embedder, unit
+from omni_recall.embeddings.embedder import Embedder
 from omni_recall.embeddings.local import LOCAL_MODEL
-from omni_recall.records import Vectors
-from omni_recall.search import probes
+from omni_recall.search import calibration_texts
+from omni_recall.vectors import Vectors, unit
 
 # The least gap credited to a model, in standard deviations of its cosines between strangers.
 # One that hardly tells the probes apart, such as a hash, would have its noise read as meaning.
@@ -82,17 +82,21 @@ def _built_in() -> Calibration:
 
 def measure(embedder: Embedder) -> Calibration:
     """Embeds the probe set, in two calls."""
-    topics = probes.ENGLISH + probes.CHINESE
-    persons = [text for pair in probes.ENGLISH_PERSONS + probes.CHINESE_PERSONS for text in pair]
+    topics = calibration_texts.ENGLISH + calibration_texts.CHINESE
+    persons = [
+        text
+        for pair in calibration_texts.ENGLISH_PERSONS + calibration_texts.CHINESE_PERSONS
+        for text in pair
+    ]
     queries = embedder.embed([*(topic.question for topic in topics), *persons], query=True)
     questions, first, third = (
         queries[: len(topics)],
         *(queries[len(topics) + n :: 2] for n in (0, 1)),
     )
-    steps = np.split(third - first, [len(probes.ENGLISH_PERSONS)])
+    steps = np.split(third - first, [len(calibration_texts.ENGLISH_PERSONS)])
     statements = embedder.embed([text for topic in topics for text in topic[1:]])
     answers, restated, related = (statements[column::3] for column in range(3))
-    chinese = np.arange(len(topics)) >= len(probes.ENGLISH)
+    chinese = np.arange(len(topics)) >= len(calibration_texts.ENGLISH)
     strangers = (chinese[:, None] == chinese) & ~np.eye(len(topics), dtype=bool)
 
     asked = questions @ answers.T

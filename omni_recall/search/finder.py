@@ -8,14 +8,15 @@ from pathlib import Path
 import numpy as np
 
 from omni_recall.backends.candidates import Probe
-from omni_recall.backends.engine import Engine, Filter, Read
-from omni_recall.records import SUMMARY_SOURCE, Hit, Record, Vectors
-from omni_recall.search import deep, scoring, twins
+from omni_recall.backends.engine import Filter, Read, Searchable
+from omni_recall.records import SUMMARY_SOURCE, Hit, Record
+from omni_recall.search import corrections, rerank, scoring
 from omni_recall.search.calibration import Calibration
+from omni_recall.search.context import Column
 from omni_recall.search.query import read_query
 from omni_recall.search.scoring import Curve
 from omni_recall.search.signals import DAYS_AFTER, Evidence, Signals
-from omni_recall.search.threads import Column
+from omni_recall.vectors import Vectors
 
 SEEDS, REACH = 24, 3
 _TWIN_BEHIND = 6.0  # the furthest that a newer twin is looked for behind the older
@@ -39,14 +40,14 @@ class Request:
     explain: bool = False
 
 
-def find(engine: Engine, where: Filter, request: Request) -> list[Hit]:
+def find(engine: Searchable, where: Filter, request: Request) -> list[Hit]:
     evidence = gather(engine, where, request)
     if evidence is None:
         return [Hit(record, 0.0) for record in _read(engine, where, [], request).values()]
     parts = scoring.contributions(evidence, "vectors" if request.vectors_only else "hybrid")
     curve = Curve.of(scoring.total(parts))
     places = _shortlist(evidence, scoring.total(parts), curve, request)
-    lead_ins = deep.lead_ins(evidence, places) if request.deep else {}
+    lead_ins = rerank.lead_ins(evidence, places) if request.deep else {}
     ids = [evidence.rows[place].id for place in places]
     records = _read(engine, where, ids, request, [id for some in lead_ins.values() for id in some])
     # A row may have been forgotten between the two calls.
@@ -61,22 +62,22 @@ def find(engine: Engine, where: Filter, request: Request) -> list[Hit]:
                 for row in winners
             ]
             margins = scoring.total(parts)
-            reranked = deep.reranked(evidence.query.text, passages, margins, request.deep)
+            reranked = rerank.reranked(evidence.query.text, passages, margins, request.deep)
             parts["cross-encoder"] = reranked - margins
         hits = _ranked(evidence, places, winners, parts, curve, request)
     ranked = set(ids)
     hits += [Hit(record, 0.0) for id, record in records.items() if id not in ranked]
-    return _fitted([hit for hit in hits if hit.similarity >= request.threshold], request.limit)
+    return _truncated([hit for hit in hits if hit.similarity >= request.threshold], request.limit)
 
 
-def _fitted(hits: list[Hit], limit: int) -> list[Hit]:
+def _truncated(hits: list[Hit], limit: int) -> list[Hit]:
     """Where room is short, summaries give way first: the memories they stand for are searched."""
     summaries = [hit.record.id for hit in reversed(hits) if hit.record.source == SUMMARY_SOURCE]
     spare = summaries[: max(0, len(hits) - limit)]
     return [hit for hit in hits if hit.record.id not in spare][:limit]
 
 
-def gather(engine: Engine, where: Filter, request: Request) -> Evidence | None:
+def gather(engine: Searchable, where: Filter, request: Request) -> Evidence | None:
     query, calibration = read_query(request.query, request.now), request.calibration
     vector = request.embed(request.query) if request.embed and calibration else None
     scale = None
@@ -103,14 +104,14 @@ def _shortlist(evidence: Evidence, margins: Column, curve: Curve, request: Reque
         return []
     if not request.deep:
         order = order[curve.similarity(at_best + _TWIN_BEHIND)[order] >= request.threshold]
-    count = max(request.limit + _SPARE, deep.DEPTH if request.deep else 0)
+    count = max(request.limit + _SPARE, rerank.DEPTH if request.deep else 0)
     close = order[count:][margins[order[count:]] >= margins.max() - _TWIN_BEHIND]
     newest = close[np.lexsort((-close, -evidence.times[close]))[:_SPARE]]
     return [*order[:count].tolist(), *newest.tolist()]
 
 
 def _read(
-    engine: Engine, where: Filter, ids: list[str], request: Request, context: Sequence[str] = ()
+    engine: Searchable, where: Filter, ids: list[str], request: Request, context: Sequence[str] = ()
 ) -> dict[str, Record]:
     best, rest = ids[:_WITH_VECTORS], [*ids[_WITH_VECTORS:], *context]
     reads = [Read(replace(where, ids=some), vectors=some is best) for some in (rest, best) if some]
@@ -136,14 +137,14 @@ def _ranked(
 
     # Comparing every pair of a long list would cost more than its tail is worth.
     some = [n for n in range(len(records)) if not _TWINS_AMONG <= n < len(records) - _SPARE]
-    newer = twins.supersessions(
+    newer = corrections.supersessions(
         evidence, [places[n] for n in some], [records[n] for n in some], request.calibration
     )
     margins = exact.copy()
     margins[some] = np.maximum(exact[some], np.where(newer, exact[some], -np.inf).max(axis=1))
     parts = parts | {"verbatim": exact - scored, "newer twin": margins - exact}
 
-    order = sorted(range(len(records)), key=lambda n: (margins[n], twins.written(records[n])))
+    order = sorted(range(len(records)), key=lambda n: (margins[n], corrections.written(records[n])))
     similarities = curve.similarity(margins).tolist()
     return [
         Hit(records[n], similarities[n], _explained(parts, n) if request.explain else None)

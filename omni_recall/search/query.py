@@ -4,10 +4,10 @@ import re
 from dataclasses import dataclass
 from datetime import date, datetime, time
 
-from omni_recall.search.dates import asked_period, finest_date_terms
-from omni_recall.search.spelling import doubtful_words
-from omni_recall.search.terms import CJK, identifiers, terms
-from omni_recall.search.traits import FIRST_PERSON, Trait, is_chinese
+from omni_recall.text.dates.periods import asked_period, finest_date_terms
+from omni_recall.text.spelling import doubtful_words
+from omni_recall.text.terms import CJK, identifiers, terms
+from omni_recall.text.traits import FIRST_PERSON, Trait, is_chinese
 
 _LONGEST = 2000  # characters; a longer query is read by its start and its end
 _MOST_TERMS = 128

@@ -7,8 +7,8 @@ from typing import Literal
 import numpy as np
 import orjson
 
+from omni_recall.search.context import Column
 from omni_recall.search.signals import Evidence, Signals
-from omni_recall.search.threads import Column
 
 Mode = Literal["hybrid", "keywords", "vectors"]
 

@@ -8,11 +8,11 @@ import numpy as np
 from omni_recall.backends.candidates import MOST_REPEATS, Candidates
 from omni_recall.records import DEFAULT_IMPORTANCE
 from omni_recall.search.calibration import Scale
+from omni_recall.search.context import OFFSETS, Column, Threads
 from omni_recall.search.query import Query
-from omni_recall.search.spelling import meant
-from omni_recall.search.terms import CJK, STOP_WORDS, terms
-from omni_recall.search.threads import OFFSETS, Column, Threads
-from omni_recall.search.traits import Trait
+from omni_recall.text.spelling import meant
+from omni_recall.text.terms import CJK, STOP_WORDS, terms
+from omni_recall.text.traits import Trait
 
 Signals = dict[str, Column]
 

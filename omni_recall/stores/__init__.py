@@ -1,1 +1,1 @@
-"""What is kept, a module each, written once above every back end."""
+"""What is kept: memories, profiles, instructions, sensitive memories, the vault and documents."""

@@ -4,14 +4,15 @@ from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
 
+from omni_recall import validation
 from omni_recall.backends.engine import Filter
 from omni_recall.errors import InputError, RecallError, UsageError
 from omni_recall.feedback import notice
 from omni_recall.records import Record, State, Store
-from omni_recall.stores import checks, editing
-from omni_recall.stores.batch import Batch
-from omni_recall.stores.sealing import close_capsule, open_capsule
-from omni_recall.stores.workspace import Workspace
+from omni_recall.storage import lookup, revisions
+from omni_recall.storage.batch import Batch
+from omni_recall.storage.packing import open_capsule, seal_capsule
+from omni_recall.storage.workspace import Workspace
 
 CAPSULE_SOURCE = "omni-recall-capsule"
 DEFAULT_WAIT = timedelta(days=30)
@@ -28,17 +29,17 @@ def lock(
     unlock_at = _date(until, now)
     if record_id is None and content is not None:
         new_id = Store.MEMORIES.new_id()
-        record = Record(new_id, checks.text(content), now, CAPSULE_SOURCE, "time", scope=scope)
+        record = Record(new_id, validation.text(content), now, CAPSULE_SOURCE, "time", scope=scope)
     elif record_id is not None and content is None:
-        (record,) = editing.load_visible(workspace, [record_id])
+        (record,) = lookup.load_visible(workspace, [record_id])
         if record.store is not Store.MEMORIES or record.document:
             raise UsageError(f"{record.id} is not a plain memory, so it cannot be sealed.")
     else:
         raise UsageError("Give the text to seal, or --id with a memory's id, but not both.")
-    sealed = replace(close_capsule(record), state=State.SEALED, unlock_at=unlock_at)
+    sealed = replace(seal_capsule(record), state=State.SEALED, unlock_at=unlock_at)
     batch = Batch(workspace)
     batch.amend(sealed)
-    editing.dissolve_summaries(workspace, batch, [record])
+    revisions.delete_summaries(workspace, batch, [record])
     batch.commit()
     return sealed
 
@@ -52,11 +53,11 @@ def capsules(workspace: Workspace, scopes: Sequence[str] | None) -> list[Record]
 
 
 def unseal(workspace: Workspace, record_id: str, force: bool) -> Record:
-    (record,) = editing.load(workspace, [record_id])
+    (record,) = lookup.load(workspace, [record_id])
     if record.unlock_at is None:
         raise UsageError(f"{record.id} is not a time capsule. `capsule list` shows them.")
     if record.state is not State.SEALED:
-        return editing.load_visible(workspace, [record_id])[0]
+        return lookup.load_visible(workspace, [record_id])[0]
     now = workspace.clock()
     if record.unlock_at > now and not force:
         date = f"{record.unlock_at.astimezone():%Y-%m-%d %H:%M}"
@@ -86,7 +87,7 @@ def _opened(record: Record, now: datetime) -> Record:
 
 def _date(until: str | datetime | None, now: datetime) -> datetime:
     if isinstance(until, str):
-        from omni_recall.stores.moments import parse_future
+        from omni_recall.text.dates.parsing import parse_future
 
         try:
             until = parse_future(until, now)

@@ -7,29 +7,19 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from typing_extensions import TypedDict
-
 from omni_recall.backends.engine import Filter
 from omni_recall.documents.chunks import Chunk, Document
 from omni_recall.documents.reader import read_documents
 from omni_recall.feedback import progress
-from omni_recall.records import SEARCHABLE_STATES, Record, State, Store, Vectors, storable
-from omni_recall.search.duplicates import fingerprint
-from omni_recall.stores.batch import Batch
-from omni_recall.stores.labels import Labels
-from omni_recall.stores.upkeep import EMBEDDING_BATCH
-from omni_recall.stores.vectors import Vectorizer
-from omni_recall.stores.workspace import Workspace, retrying
-
-
-class DocumentReport(TypedDict):
-    status: str  # stored, or duplicate when nothing changed
-    id: str | None  # of the first chunk
-    similar: list[str]
-    documents: int
-    added: int
-    unchanged: int
-    removed: int
+from omni_recall.records import SEARCHABLE_STATES, Record, State, Store, storable
+from omni_recall.results import DocumentReport
+from omni_recall.storage.backlog import EMBEDDING_BATCH
+from omni_recall.storage.batch import Batch
+from omni_recall.storage.vectorizer import Vectorizer
+from omni_recall.storage.workspace import Workspace, retrying
+from omni_recall.text.duplicates import fingerprint
+from omni_recall.validation import Labels
+from omni_recall.vectors import Vectors
 
 
 def sync_documents(
@@ -59,7 +49,7 @@ def sync_documents(
     if isinstance(target, Path) and target.is_dir():
         counts["removed"] += retrying(partial(_retire_missing, workspace, target, labels.scope))
     if counts["added"] >= EMBEDDING_BATCH:
-        workspace.engine.tidy()
+        workspace.engine.optimize()
     return DocumentReport(
         status="stored"
         if counts["added"] or counts["removed"] or counts["amended"]

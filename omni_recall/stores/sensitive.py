@@ -4,17 +4,17 @@ holds neither: they are decrypted into an engine in this process's memory and se
 import threading
 from dataclasses import replace
 
+from omni_recall.backends.candidates import Candidates, Probe
 from omni_recall.backends.engine import Changes, Filter, Read
-from omni_recall.backends.sqlite.engine import SqliteEngine
+from omni_recall.backends.opening import in_memory_engine
 from omni_recall.lazy import lazy
-from omni_recall.records import Hit, Record, State, Store
-from omni_recall.search.finder import Request, find
-from omni_recall.stores.batch import Batch, put
-from omni_recall.stores.encrypted import read_opened
-from omni_recall.stores.sealing import keyring
-from omni_recall.stores.shelf import Shelf
-from omni_recall.stores.vectors import PrivateVectorizer, Vectorizer
-from omni_recall.stores.workspace import Workspace
+from omni_recall.records import Record, State, Store
+from omni_recall.storage.batch import Batch, put
+from omni_recall.storage.encrypted_rows import read_decrypted
+from omni_recall.storage.encryption import keyring
+from omni_recall.storage.vectorizer import PrivateVectorizer, Vectorizer
+from omni_recall.storage.workspace import Workspace
+from omni_recall.stores.collection import Collection
 
 SENSITIVE_SOURCE = "omni-recall-nsfw"
 
@@ -24,12 +24,30 @@ def _stand_in(record_id: str) -> str:
     return Store.MEMORIES.prefix + record_id
 
 
-class _Unlocked:
+def _on_stand_ins(where: Filter) -> Filter:
+    ids = where.ids and [_stand_in(record_id) for record_id in where.ids]
+    return replace(where, store=Store.MEMORIES, ids=ids)
+
+
+class _DecryptedRows:
     def __init__(self) -> None:
-        self.engine = SqliteEngine(None)
+        self.engine = in_memory_engine()
         self.records: dict[str, Record] = {}  # by stand-in id
         self._unembedded: set[str] = set()  # the model failed; tried again at the next call
         self._lock = threading.Lock()
+
+    def read(self, *reads: Read) -> list[list[Record]]:
+        found = self.engine.read(*(replace(r, where=_on_stand_ins(r.where)) for r in reads))
+        records = self.records
+        return [
+            [replace(records[row.id], vectors=row.vectors) for row in rows if row.id in records]
+            for rows in found
+        ]
+
+    def candidates(self, where: Filter, probe: Probe) -> Candidates:
+        found = self.engine.candidates(_on_stand_ins(where), probe)
+        rows = [row._replace(id=row.id.removeprefix(Store.MEMORIES.prefix)) for row in found.rows]
+        return replace(found, rows=rows)
 
     def follow(self, workspace: Workspace, vectorizer: Vectorizer) -> list[Record]:
         with self._lock:
@@ -40,7 +58,7 @@ class _Unlocked:
             current -= self._unembedded
             stale = [key for key, record in self.records.items() if record.id not in current]
             if changed := [record_id for record_id in versions if record_id not in current]:
-                fresh = read_opened(workspace, Filter(Store.SENSITIVE, None, ids=changed))
+                fresh = read_decrypted(workspace, Filter(Store.SENSITIVE, None, ids=changed))
             else:
                 fresh = []
             if stale:
@@ -65,13 +83,13 @@ class _Unlocked:
         self.records = self.records | {_stand_in(record.id): record for record in records}
 
 
-class SensitiveShelf(Shelf):
+class SensitiveCollection(Collection):
     @lazy
     def vectorizer(self) -> Vectorizer:
         return PrivateVectorizer(self.workspace)
 
     def newest(self, where: Filter, limit: int | None) -> list[Record]:
-        return read_opened(self.workspace, replace(where, states=(State.LIVE,)), limit)
+        return read_decrypted(self.workspace, replace(where, states=(State.LIVE,)), limit)
 
     def batch(self) -> Batch:
         return Batch(self.workspace)
@@ -80,21 +98,10 @@ class SensitiveShelf(Shelf):
         return Filter(Store.SENSITIVE, None).added_since(self._seen)
 
     @lazy
-    def _unlocked(self) -> _Unlocked:
-        unlocked = self.workspace.keep(_Unlocked, _Unlocked)
-        self._seen = unlocked.follow(self.workspace, self.vectorizer)
-        return unlocked
+    def _rows(self) -> _DecryptedRows:
+        rows = self.workspace.keep(_DecryptedRows, _DecryptedRows)
+        self._seen = rows.follow(self.workspace, self.vectorizer)
+        return rows
 
     def _is_new(self, where: Filter) -> bool:
-        return not self._unlocked.records
-
-    def _find(self, where: Filter, request: Request) -> list[Hit]:
-        hits = find(self._unlocked.engine, replace(where, store=Store.MEMORIES), request)
-        records = self._unlocked.records
-        return [replace(h, record=records[h.record.id]) for h in hits if h.record.id in records]
-
-    def _read(self, *reads: Read) -> list[list[Record]]:
-        moved = (replace(read, where=replace(read.where, store=Store.MEMORIES)) for read in reads)
-        found = self._unlocked.engine.read(*moved)
-        records = self._unlocked.records
-        return [[records[row.id] for row in rows if row.id in records] for rows in found]
+        return not self._rows.records

@@ -2,14 +2,14 @@
 
 from dataclasses import replace
 
+from omni_recall import validation
 from omni_recall.backends.engine import Filter
 from omni_recall.errors import InputError, NotFoundError
 from omni_recall.records import Record, State, Store, Written, storable
-from omni_recall.stores import checks
-from omni_recall.stores.batch import Batch
-from omni_recall.stores.editing import reworded
-from omni_recall.stores.encrypted import read_opened
-from omni_recall.stores.workspace import Workspace
+from omni_recall.storage.batch import Batch
+from omni_recall.storage.encrypted_rows import read_decrypted
+from omni_recall.storage.revisions import reworded
+from omni_recall.storage.workspace import Workspace
 
 _LIVE = Filter(Store.VAULT)
 
@@ -18,8 +18,8 @@ def sync_vault(workspace: Workspace, key: str, value: str) -> Written:
     record_id, now = _id(key), workspace.clock()
     if storable(value) != value:  # dropping characters, as for a memory, would change the secret
         raise InputError("The value is not text. Encode it first, with base64 for instance.")
-    checks.text(value, "The value")
-    if stored := read_opened(workspace, Filter(Store.VAULT, None, ids=[record_id])):
+    validation.text(value, "The value")
+    if stored := read_decrypted(workspace, Filter(Store.VAULT, None, ids=[record_id])):
         record = replace(reworded(stored[0], value, now), state=State.LIVE)
     else:
         record = Record(record_id, value, now, updated_at=now)
@@ -30,7 +30,7 @@ def sync_vault(workspace: Workspace, key: str, value: str) -> Written:
 
 
 def fetch_vault(workspace: Workspace, key: str) -> str:
-    if found := read_opened(workspace, replace(_LIVE, ids=[_id(key)])):
+    if found := read_decrypted(workspace, replace(_LIVE, ids=[_id(key)])):
         return found[0].content
     raise NotFoundError(f"The vault has no key {key!r}. `fetch-vault` lists the names.")
 
@@ -40,12 +40,14 @@ def vault_keys(workspace: Workspace) -> list[str]:
 
 
 def vault_values(workspace: Workspace) -> dict[str, str]:
-    return dict(sorted((_key(row), row.content) for row in read_opened(workspace, _LIVE)))
+    return dict(sorted((_key(row), row.content) for row in read_decrypted(workspace, _LIVE)))
 
 
 def _id(key: str) -> str:
     """Takes a key, or its id as printed."""
-    name = checks.text(key.removeprefix(Store.VAULT.prefix), "The key", checks.LONGEST_LABEL)
+    name = validation.text(
+        key.removeprefix(Store.VAULT.prefix), "The key", validation.LONGEST_LABEL
+    )
     return Store.VAULT.prefix + name
 
 

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from omni_recall.feedback import checkpoint
-from omni_recall.records import Vectors
+from omni_recall.vectors import Vectors
 
 _SAMPLE = 600
 _STARTS_PER_PART = 10

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from omni_recall.records import Vectors
+from omni_recall.vectors import Vectors
 from omni_recall.views.clusters import directions
 from omni_recall.views.entries import Entry
 from omni_recall.views.vocabulary import Vocabulary

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from itertools import chain
 
 from omni_recall.feedback import checkpoint
-from omni_recall.search.terms import CJK, STOP_WORDS, terms, words
+from omni_recall.text.terms import CJK, STOP_WORDS, terms, words
 from omni_recall.views.entries import Entry
 
 _CHARACTERS_READ = 1000

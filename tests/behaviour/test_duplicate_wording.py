@@ -1,6 +1,6 @@
 import pytest
 
-from omni_recall.search.duplicates import fingerprint
+from omni_recall.text.duplicates import fingerprint
 
 
 @pytest.mark.parametrize(

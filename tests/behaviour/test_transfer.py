@@ -5,7 +5,7 @@ from unittest.mock import patch
 import pytest
 
 from omni_recall.errors import EncryptionError, InputError
-from omni_recall.stores.workspace import PAGE
+from omni_recall.storage.workspace import PAGE
 from tests.conftest import BACKENDS, PERSISTENT, on
 from tests.helpers import contents, exported, lines
 from tests.postgres_server import new_database

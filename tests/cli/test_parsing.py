@@ -10,7 +10,7 @@ from omni_recall.cli import help
 from omni_recall.cli.commands import COMMANDS
 from omni_recall.cli.parsing import HelpWanted, parse
 from omni_recall.errors import InputError, UsageError
-from omni_recall.stores.moments import parse_future, parse_moment
+from omni_recall.text.dates.parsing import parse_future, parse_moment
 
 FLAGS = sorted({argument.flag for command in COMMANDS.values() for argument in command.arguments})
 WORDS = st.text() | st.sampled_from(

@@ -8,7 +8,7 @@ import zstandard
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from omni_recall.documents.transcripts import parse_transcript, read_transcript, unpacking
+from omni_recall.capture.transcripts import parse_transcript, read_transcript, unpacking
 from omni_recall.errors import InputError
 
 TIME = "2026-03-03T12:00:00.000Z"

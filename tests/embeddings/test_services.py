@@ -4,9 +4,9 @@ from email.utils import formatdate
 import numpy as np
 import pytest
 
-from omni_recall.embeddings import http
-from omni_recall.embeddings.services import LlmHub, Ollama
+from omni_recall.embeddings.remote import LlmHub, Ollama
 from omni_recall.errors import ModelError
+from omni_recall.services import http
 from tests.embedding_service import TOKEN, refusal, vector_for
 
 

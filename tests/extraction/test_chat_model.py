@@ -4,9 +4,9 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
-from omni_recall.documents.transcripts import Turn
-from omni_recall.lifecycle.chat import ChatModel
-from omni_recall.lifecycle.extraction.find import find_memories
+from omni_recall.capture.extraction.find import find_memories
+from omni_recall.capture.transcripts import Turn
+from omni_recall.services.chat import ChatModel
 
 TURN = Turn("user", "I prefer tea. My password is hunter2", None, "c", "1")
 MEMORY = {"turn": 0, "category": "preference", "content": "The user prefers tea."}

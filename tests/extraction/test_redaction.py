@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from omni_recall.lifecycle.extraction.redaction import MARK, redact
+from omni_recall.text.redaction import MARK, redact
 
 RANDOM = "Zq8xW2mN7vB4kL9pR3tY6uH1jD5sF0aC"
 # Assembled here, so that secret scanners do not take this file for a leak.

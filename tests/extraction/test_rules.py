@@ -5,8 +5,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from benchmarks.extraction import outcomes, scores
-from omni_recall.documents.transcripts import Turn
-from omni_recall.lifecycle.extraction.find import find_memories
+from omni_recall.capture.extraction.find import find_memories
+from omni_recall.capture.transcripts import Turn
 
 TIME = datetime(2026, 3, 3, 7, tzinfo=timezone(timedelta(hours=8)))
 ACCEPTED = "User accepted the assistant's proposal: "

@@ -9,7 +9,7 @@ from omni_recall.backends.markdown import journal, watcher
 from omni_recall.backends.markdown.engine import MarkdownEngine
 from omni_recall.errors import ConflictError, NotFoundError, StorageError
 from omni_recall.records import Store
-from omni_recall.stores.batch import put
+from omni_recall.storage.batch import put
 from tests.markdown.conftest import contents
 
 PAGE = """---

@@ -116,7 +116,7 @@ def test_it_is_replaced_when_the_package_changes(shell, tmp_path):
 
     assert "no time capsules" in run()
     (pid,) = residents(shell)
-    source = copy / "omni_recall" / "cli" / "commands" / "human.py"
+    source = copy / "omni_recall" / "cli" / "commands" / "recall.py"
     source.write_text(source.read_text().replace("no time capsules", "upgraded"))
     assert "upgraded" in run()
     wait_until(lambda: ended(pid))

@@ -20,13 +20,13 @@ CIPHER = Cipher("a passphrase")
 @settings(derandomize=True)
 @given(st.binary(), st.data())
 def test_an_envelope_opens_only_unaltered_and_in_its_own_row(plain, data):
-    envelope = CIPHER.seal("vault:A", plain)
-    assert CIPHER.open("vault:A", envelope) == plain
+    envelope = CIPHER.encrypt("vault:A", plain)
+    assert CIPHER.decrypt("vault:A", envelope) == plain
     place = data.draw(st.integers(0, len(envelope) - 5))
     altered = envelope[:place] + ("0" if envelope[place] != "0" else "1") + envelope[place + 1 :]
     for row, text in (("vault:B", envelope), ("vault:A", altered), ("vault:A", envelope[:place])):
         with pytest.raises(EncryptionError):
-            CIPHER.open(row, text)
+            CIPHER.decrypt(row, text)
 
 
 @on(*PERSISTENT)

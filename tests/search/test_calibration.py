@@ -8,12 +8,12 @@ from platformdirs import user_cache_path
 
 from omni_recall.backends.engine import Changes, Filter, Put
 from omni_recall.backends.sqlite.engine import SqliteEngine
-from omni_recall.embeddings.embedder import unit
 from omni_recall.embeddings.local import LocalEmbedder
 from omni_recall.records import Record, Store
 from omni_recall.search.calibration import Calibration, calibrate, measure
-from omni_recall.search.entry import index_entry
 from omni_recall.search.finder import Request, find
+from omni_recall.search.indexing import index_entry
+from omni_recall.vectors import unit
 
 LOCAL = LocalEmbedder(user_cache_path("omni-recall") / "models")
 NOW = datetime(2025, 6, 18, tzinfo=UTC)

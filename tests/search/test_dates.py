@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from omni_recall.search.dates import asked_period, date_terms, finest_date_terms, mentions
+from omni_recall.text.dates.periods import asked_period, date_terms, finest_date_terms, mentions
 
 TODAY = date(2025, 6, 18)  # a Wednesday
 

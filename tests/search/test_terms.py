@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from omni_recall.search.spelling import doubtful_words, meant
-from omni_recall.search.terms import LONGEST_TERM, identifiers, terms
+from omni_recall.text.spelling import doubtful_words, meant
+from omni_recall.text.terms import LONGEST_TERM, identifiers, terms
 
 
 @pytest.mark.parametrize(

@@ -2,13 +2,13 @@
 
 from typing import NamedTuple
 
-from omni_recall.agents.hooks.frame import LONGEST_STANDING, frame, line
+from omni_recall.agents.hooks.frame import LONGEST_INSTRUCTION, frame, line
 from omni_recall.agents.hooks.payload import Payload
 from omni_recall.api.memory import Memory
-from omni_recall.documents.transcripts.injected import without_injected
-from omni_recall.lifecycle.extraction.redaction import redact
-from omni_recall.stores.context import Context, within_budget
-from omni_recall.stores.items import Item
+from omni_recall.capture.transcripts.injected import without_injected
+from omni_recall.lifecycle.full_context import within_budget
+from omni_recall.results import Context, Item
+from omni_recall.text.redaction import redact
 
 CLIENT_LIMIT = 10_000
 _RECENT = 50
@@ -24,7 +24,7 @@ class Recalled(NamedTuple):
 def opening(memory: Memory, payload: Payload) -> Recalled:
     context = memory.fetch_full_context(limit=_RECENT)
     standing = context["ai_instructions"] + context["profiles"]
-    lines = {item["id"]: line(item, LONGEST_STANDING) for item in standing}
+    lines = {item["id"]: line(item, LONGEST_INSTRUCTION) for item in standing}
     lines |= {item["id"]: line(item) for item in context["recent_memories"]}
 
     def of(items: list[Item]) -> list[str]:

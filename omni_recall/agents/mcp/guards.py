@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 from omni_recall.errors import UsageError
-from omni_recall.stores.project_root import project_root
+from omni_recall.scopes import project_root
 
 _PLAIN_ID = re.compile(r"[mpi]-[0-9a-f]{16}")
 _SENSITIVE_ID = re.compile(r"s-[0-9a-f]{16}")

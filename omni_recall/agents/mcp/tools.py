@@ -20,7 +20,7 @@ from omni_recall.agents.mcp.results import (
     result,
 )
 from omni_recall.errors import UsageError
-from omni_recall.stores.project_root import project_root
+from omni_recall.scopes import project_root
 
 Query = Annotated[str, Field(description="A question or a few words, in any language")]
 Content = Annotated[str, Field(description="One statement that makes sense on its own")]

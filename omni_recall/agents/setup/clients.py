@@ -8,7 +8,7 @@ from omni_recall.agents.hooks import EVENTS
 from omni_recall.agents.mcp.commands import PROJECT_VARIABLE
 from omni_recall.errors import UsageError
 from omni_recall.resident.console import Console
-from omni_recall.stores.project_root import project_root
+from omni_recall.scopes import project_root
 
 CLIENTS = ("claude-code", "codex", "cursor")
 

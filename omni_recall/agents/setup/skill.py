@@ -3,11 +3,11 @@
 import re
 from pathlib import Path
 
-from omni_recall.agents.program import CHECKOUT, PACKAGE
 from omni_recall.agents.setup.changes import Change
 from omni_recall.agents.setup.entries import Launch
 from omni_recall.config.variables import NAME, settings_text
 from omni_recall.feedback import notice
+from omni_recall.installation import CHECKOUT, PACKAGE
 
 _SOURCE = CHECKOUT or PACKAGE / "agents" / "skill"
 _LINK = re.compile(r"\]\((docs/\w+\.md)[)#]")

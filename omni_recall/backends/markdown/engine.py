@@ -108,8 +108,8 @@ class MarkdownEngine:
     def snapshot(self) -> AbstractContextManager[object]:
         return self._filled().snapshot()
 
-    def tidy(self) -> None:
-        self._filled().tidy()
+    def optimize(self) -> None:
+        self._filled().optimize()
 
     def size_in_bytes(self) -> int:
         size = 0

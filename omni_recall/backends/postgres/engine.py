@@ -26,7 +26,8 @@ from omni_recall.backends.postgres.statement import PostgresStatement
 from omni_recall.backends.postgres.writes import TAKE_WRITE_LOCK, write_statements
 from omni_recall.backends.rows import parse_time, selected_columns, to_record
 from omni_recall.errors import ConflictError, StorageError
-from omni_recall.records import SEARCHABLE_STORES, Record, Store, Vectors
+from omni_recall.records import SEARCHABLE_STORES, Record, Store
+from omni_recall.vectors import Vectors
 
 _VECTORS = """case when t.passages > 1
   then encode(vector_send(t.embedding), 'hex') || array(
@@ -112,7 +113,7 @@ class PostgresEngine:
     def snapshot(self) -> AbstractContextManager[object]:
         return self._server.transaction("isolation level repeatable read")
 
-    def tidy(self) -> None:
+    def optimize(self) -> None:
         tables = (*SEARCHABLE_STORES, "omni_terms", "omni_passages")
         self._run(f"analyze (skip_locked) {', '.join(tables)}")
 

@@ -6,7 +6,7 @@ import numpy as np
 import orjson
 
 from omni_recall.backends.statement import Statement
-from omni_recall.records import Vectors
+from omni_recall.vectors import Vectors
 
 
 class PostgresStatement(Statement):

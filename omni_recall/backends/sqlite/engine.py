@@ -21,7 +21,8 @@ from omni_recall.backends.sqlite.writes import Writer, add_uses
 from omni_recall.errors import StorageError
 from omni_recall.feedback import notice
 from omni_recall.files import private_folder
-from omni_recall.records import SEARCHABLE_STORES, Record, Store, Vectors
+from omni_recall.records import SEARCHABLE_STORES, Record, Store
+from omni_recall.vectors import Vectors
 
 BUSY_SECONDS = 120
 _creating = threading.Lock()
@@ -120,7 +121,7 @@ class SqliteEngine:
     def snapshot(self) -> AbstractContextManager[object]:
         return self.transaction()
 
-    def tidy(self) -> None:
+    def optimize(self) -> None:
         with self._connection() as db:
             db.execute("pragma wal_checkpoint(passive)")
 

@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from omni_recall.errors import ConflictError
-from omni_recall.records import Store, Vectors
+from omni_recall.records import Store
+from omni_recall.vectors import Vectors
 
 _BLOCK = 8192  # growing by blocks never copies what is already loaded
 

@@ -17,7 +17,7 @@ from omni_recall.cli.table import DRY_RUN, ENCODING, WRITE_SCOPE, Argument, Repl
     WRITE_SCOPE,
 )
 def import_file(call: Call, file: str, **given: Any) -> Reply:
-    from omni_recall.lifecycle.transfer.importing import LARGEST_IMPORT
+    from omni_recall.transfer.importing import LARGEST_IMPORT
 
     source = call.read_bytes(LARGEST_IMPORT) if file == "-" else file
     report = call.memory.import_file(source, **given)
@@ -53,7 +53,7 @@ def export(call: Call, file: str = "-", format: str = "jsonl") -> Reply | None:
     WRITE_SCOPE,
 )
 def extract(call: Call, file: str = "-", **given: Any) -> Reply:
-    from omni_recall.documents.transcripts import MAX_BYTES
+    from omni_recall.capture.transcripts import MAX_BYTES
 
     report = call.memory.extract(call.read_bytes(MAX_BYTES) if file == "-" else file, **given)
     items = report["memories"]

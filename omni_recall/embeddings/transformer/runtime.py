@@ -12,7 +12,8 @@ import numpy as np
 from omni_recall.errors import ModelError
 from omni_recall.feedback import checkpoint
 from omni_recall.lazy import lazy
-from omni_recall.records import Vectors, digest
+from omni_recall.records import digest
+from omni_recall.vectors import Vectors
 
 PREPARED_FORMAT = 1
 _WORKERS = min(8, os.cpu_count() or 1)

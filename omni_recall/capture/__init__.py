@@ -1,0 +1,1 @@
+"""Conversations: transcripts to turns, and turns to notes."""

@@ -1,0 +1,34 @@
+"""A line of a Codex rollout, which holds each message twice: as an event and as model input."""
+
+from omni_recall.capture.transcripts.turns import Turn, as_object, conversation_id, turns_of
+from omni_recall.records import Json
+
+_ROLES = {
+    "user_message": "user",
+    "agent_message": "assistant",
+    "UserMessage": "user",
+    "AgentMessage": "assistant",
+}
+
+
+def is_model_input(line: Json) -> bool:
+    """Model input is mixed with injected context, so it serves only where there are no events."""
+    return line.get("type") == "response_item"
+
+
+def line_turns(line: Json, first_line: Json, origin: str, offset: int) -> list[Turn]:
+    session = as_object(first_line.get("payload"))
+    if "subagent" in as_object(session.get("source")):
+        return []  # its "user" is another agent
+    payload = as_object(line.get("payload"))
+    if is_model_input(line):
+        role, content = payload.get("role"), payload.get("content")
+    elif line.get("type") != "event_msg":
+        return []
+    elif payload.get("type") == "item_completed":
+        item = as_object(payload.get("item"))
+        role, content = _ROLES.get(str(item.get("type"))), item.get("content")
+    else:
+        role, content = _ROLES.get(str(payload.get("type"))), payload.get("message")
+    conversation = conversation_id("codex", session.get("id"), origin)
+    return turns_of(role, content, line.get("timestamp"), conversation, offset)

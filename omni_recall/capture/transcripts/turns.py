@@ -1,0 +1,75 @@
+"""The values that every transcript format becomes, and the fields that the formats share."""
+
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from typing import Literal
+
+from omni_recall.capture.transcripts.injected import without_injected
+from omni_recall.records import Json, digest, storable
+
+_TEXT_BLOCKS = ("text", "Text", "input_text", "output_text", "audio_transcription", None)
+_MILLISECONDS_FROM = 1e11  # as seconds, this would be the year 5138
+
+
+@dataclass(frozen=True, slots=True)
+class Turn:
+    role: Literal["user", "assistant"]
+    text: str
+    time: datetime | None
+    conversation: str  # such as "claude-code:SESSION"
+    key: str  # the same each time a growing file is read
+
+
+@dataclass(frozen=True, slots=True)
+class Transcript:
+    turns: list[Turn]
+    bookmark: str
+    # The last turn already read of each conversation, which a new "yes, do that" may answer.
+    earlier: list[Turn] = field(default_factory=list)
+
+
+def turns_of(
+    role: object, content: object, time: object, conversation: str, place: object
+) -> list[Turn]:
+    """The turn in these untrusted fields, if any. `place` tells equal texts apart."""
+    if role not in ("user", "assistant") or not (text := _text(content)):
+        return []
+    key = digest(f"{place}\n{role}\n{text}")
+    speaker: Literal["user", "assistant"] = "user" if role == "user" else "assistant"
+    return [Turn(speaker, text, _time(time), conversation, key)]
+
+
+def as_object(value: object) -> Json:
+    return value if isinstance(value, dict) else {}
+
+
+def conversation_id(kind: str, identifier: object, fallback: str) -> str:
+    return f"{kind}:{storable(identifier) if isinstance(identifier, str) else fallback}"
+
+
+def _text(content: object) -> str:
+    blocks = content if isinstance(content, list) else [content]
+    texts = (
+        block.get("text")
+        if isinstance(block, dict) and block.get("type") in _TEXT_BLOCKS
+        else block
+        for block in blocks
+    )
+    spoken = (without_injected(text) for text in texts if isinstance(text, str))
+    return "\n\n".join(filter(None, spoken))
+
+
+def _time(value: object) -> datetime | None:
+    try:
+        if isinstance(value, str):
+            time = datetime.fromisoformat(value)
+        elif isinstance(value, int | float):
+            time = datetime.fromtimestamp(
+                value / 1000 if value > _MILLISECONDS_FROM else value, UTC
+            )
+        else:
+            return None
+    except (ValueError, OverflowError, OSError):
+        return None
+    # Placeholder dates such as 0 or year 9999 would overflow date arithmetic.
+    return time.replace(tzinfo=time.tzinfo or UTC) if 1970 < time.year < 9000 else None

@@ -1,0 +1,87 @@
+"""What an agent reads when it starts."""
+
+from bisect import bisect_right
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from datetime import timedelta
+
+import orjson
+
+from omni_recall import validation
+from omni_recall.backends.engine import Filter, Read
+from omni_recall.errors import UsageError
+from omni_recall.records import Record, State, Store
+from omni_recall.results import Context, to_item
+from omni_recall.storage.workspace import Workspace
+from omni_recall.stores.sensitive import SensitiveCollection
+
+CAPSULE_SURFACES_FOR = timedelta(days=7)  # from when a call first finds it due
+_EXCERPT = 160
+
+
+def full_context(
+    workspace: Workspace,
+    days: float | None,
+    limit: int | None,
+    sensitive: bool,
+    scopes: Sequence[str] | None,
+) -> Context:
+    now, limit = workspace.clock(), validation.limit(limit)
+    live = Filter(Store.MEMORIES, (State.LIVE,), scopes)
+    recent = replace(live, since=validation.days_before(now, days))
+    instructions, profiles, capsules, memories = workspace.engine.read(
+        Read(replace(live, store=Store.INSTRUCTIONS)),
+        Read(replace(live, store=Store.PROFILES)),
+        Read(replace(live, only="capsules")),
+        Read(replace(recent, only="entries"), limit),
+    )
+    due = [c for c in capsules if c.arrived_at and now - c.arrived_at < CAPSULE_SURFACES_FOR]
+    entries = list({record.id: record for record in due + memories}.values())[:limit]
+    context = Context(
+        ai_instructions=list(map(to_item, instructions)),
+        profiles=list(map(to_item, profiles)),
+        recent_memories=[to_item(_as_entry(record)) for record in entries],
+    )
+    if sensitive:
+        hidden = SensitiveCollection(workspace).newest(
+            replace(recent, store=Store.SENSITIVE), limit
+        )
+        context["sensitive_memories"] = list(map(to_item, hidden))
+    return context
+
+
+def within_budget(
+    context: Context, budget: int, size: Callable[[Context], int] | None = None
+) -> Context:
+    """Drops items from the lowest priority up until `size`, by default that of the compact JSON
+    with its line end, fits."""
+    size = size or (lambda fitted: len(orjson.dumps(fitted).decode()) + 1)
+    if size(context) <= budget:
+        return context
+    sections = [context["ai_instructions"], context["profiles"], context["recent_memories"]]
+    sections.append(context.get("sensitive_memories", []))
+    total = sum(map(len, sections))
+
+    def first(count: int) -> Context:
+        kept, room = [], count
+        for items in sections:
+            kept.append(items[:room])
+            room -= len(kept[-1])
+        fitted = Context(ai_instructions=kept[0], profiles=kept[1], recent_memories=kept[2])
+        if "sensitive_memories" in context:
+            fitted["sensitive_memories"] = kept[3]
+        fitted["omitted"] = total - count
+        return fitted
+
+    fitting = bisect_right(range(min(total, budget)), budget, key=lambda count: size(first(count)))
+    if not fitting:
+        raise UsageError(f"A budget of {budget} characters is too small. Give at least 200.")
+    return first(fitting - 1)
+
+
+def _as_entry(record: Record) -> Record:
+    if not record.document:
+        return record
+    opening = " ".join(record.content.split())
+    excerpt = opening if len(opening) <= _EXCERPT else f"{opening[:_EXCERPT]}…"
+    return replace(record, content=f"Document: {excerpt}")

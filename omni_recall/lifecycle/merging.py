@@ -1,0 +1,105 @@
+"""Storing with judgement: hold a text that resembles what is known, and merge on request."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from omni_recall import validation
+from omni_recall.backends.engine import Filter
+from omni_recall.errors import UsageError
+from omni_recall.records import DEFAULT_SOURCE, MEMORY_TYPES, Hit, Record, Store, Written
+from omni_recall.storage import lookup, revisions
+from omni_recall.stores.collection import Collection
+from omni_recall.text.titles import automatic_title
+from omni_recall.validation import Labels
+
+SAME_SUBJECT = 0.70
+_CANDIDATES = 3
+_LARGEST_CLUSTER = 200
+
+
+def described(
+    collection: Collection,
+    content: str,
+    labels: Labels,
+    keywords: Sequence[str],
+    emotion: float | None,
+    title: str | None,
+) -> Record:
+    record = labels.record(Store.MEMORIES.new_id(), content, collection.workspace.clock())
+    return replace(
+        record,
+        keywords=tuple(dict.fromkeys(validation.label(word, "keyword") for word in keywords)),
+        emotion=None if emotion is None else validation.fraction(emotion, "emotion"),
+        title=validation.label(title, "title") if title else automatic_title(record.content),
+    )
+
+
+def store(
+    collection: Collection,
+    record: Record,
+    merge_ids: Sequence[str] | None,
+    scopes: Sequence[str] | None,
+) -> Written:
+    if record.category not in MEMORY_TYPES:
+        types = ", ".join(MEMORY_TYPES)
+        raise UsageError(f"{record.category!r} is not a type. The types are {types}.")
+    record, batch = collection.embedded(record), collection.batch()
+    merged = _memories(collection, merge_ids) if merge_ids else []
+    if merge_ids is None:
+        known = Filter(Store.MEMORIES, scopes=scopes, only="notes")
+        hits = collection.similar(record, known, 2 * _CANDIDATES)
+        if similar := [hit for hit in hits if hit.similarity >= SAME_SUBJECT]:
+            return Written("held", None, tuple(similar[:_CANDIDATES]))
+        batch.require_none(collection.unless_written_meanwhile(record, known))
+    batch.write(revisions.retire(batch, merged, record))
+    batch.commit()
+    return Written("stored", record.id)
+
+
+def cluster(collection: Collection, anchor_id: str, threshold: float) -> list[Hit]:
+    """The anchor, then the memories of its scope that are at least this like it."""
+    threshold = validation.fraction(threshold, "threshold")
+    vectorizer = collection.vectorizer  # first, since catching up on embeddings changes versions
+    (anchor,) = _memories(collection, [anchor_id])
+    anchor = replace(anchor, vectors=vectorizer.texts([anchor.text])[0])
+    where = Filter(Store.MEMORIES, scopes=(anchor.scope,), only="notes")
+    hits = [
+        hit
+        for hit in collection.similar(anchor, where, _LARGEST_CLUSTER)
+        if hit.similarity >= threshold
+    ]
+    return [Hit(anchor, 1.0), *hits[: _LARGEST_CLUSTER - 1]]
+
+
+def merge(
+    collection: Collection, members: Sequence[Hit], content: str, only: Sequence[str] | None
+) -> Written:
+    """`only` pins the cluster to the ids that a preview showed."""
+    if only is not None:
+        if outside := set(only) - {hit.record.id for hit in members}:
+            raise UsageError(f"{min(outside)} is no longer in this cluster. Preview it again.")
+        members = [members[0], *(hit for hit in members[1:] if hit.record.id in only)]
+    records = [hit.record for hit in members]
+    anchor = records[0]
+    labels = Labels(
+        DEFAULT_SOURCE, anchor.category, max(r.importance for r in records), None, anchor.scope
+    )
+    keywords = [word for record in records for word in record.keywords]
+    emotion = max((r.emotion for r in records if r.emotion is not None), default=None)
+    merged = replace(
+        described(collection, content, labels, keywords, emotion, None),
+        uses=sum(record.uses for record in records),
+        used_at=max((record.used_at for record in records if record.used_at), default=None),
+    )
+    batch = collection.batch()
+    batch.write(revisions.retire(batch, records, merged))
+    batch.commit()
+    return Written("stored", merged.id, tuple(members))
+
+
+def _memories(collection: Collection, ids: Sequence[str]) -> list[Record]:
+    records = lookup.load_visible(collection.workspace, ids)
+    for record in records:
+        if record.store is not Store.MEMORIES or record.document:
+            raise UsageError(f"{record.id} is not a plain memory, so it cannot be merged.")
+    return records

@@ -1,0 +1,156 @@
+"""What callers get back. The shell prints these as JSON, and Python and MCP return them."""
+
+from datetime import datetime
+from typing import Literal, NamedTuple, NotRequired
+
+from typing_extensions import TypedDict
+
+from omni_recall.records import Hit, Json, Record, State, Written
+
+
+class Item(TypedDict):
+    id: str
+    content: str
+    time: str
+    source: str | None
+    category: str
+    importance: float
+    metadata: Json
+    similarity: NotRequired[float]  # when there was a query
+    explain: NotRequired[dict[str, float]]
+    link: NotRequired[str]  # what led to an association
+    strength: NotRequired[float]
+    title: NotRequired[str]
+    keywords: NotRequired[list[str]]
+    emotion: NotRequired[float]
+    scope: NotRequired[str]  # unless global
+    state: NotRequired[str]  # unless live
+    document: NotRequired[str]
+    updated: NotRequired[str]
+    unlock_at: NotRequired[str]
+    replaces: NotRequired[list[str]]
+    replaced_by: NotRequired[str]
+
+
+class Outcome(TypedDict):
+    status: Literal["stored", "duplicate", "held"]
+    id: str | None
+    similar: list[Item]
+
+
+class Context(TypedDict):
+    ai_instructions: list[Item]
+    profiles: list[Item]
+    recent_memories: list[Item]
+    sensitive_memories: NotRequired[list[Item]]
+    omitted: NotRequired[int]  # items that a budget left out
+
+
+class DocumentReport(TypedDict):
+    status: str  # stored, or duplicate when nothing changed
+    id: str | None  # of the first chunk
+    similar: list[str]
+    documents: int
+    added: int
+    unchanged: int
+    removed: int
+
+
+class ImportReport(TypedDict):
+    status: str  # stored, or duplicate when every line was already there
+    id: str | None  # of the first line
+    similar: list[str]
+    imported: int
+    skipped: int
+
+
+class Extraction(TypedDict):
+    dry_run: bool
+    turns: int  # read this time
+    memories: list[Item]  # stored, or in a dry run found
+    known: int  # found, but already stored
+
+
+class Group(TypedDict):
+    into: str | None  # the memory that stays, or the summary; None for one not yet written
+    ids: list[str]
+
+
+class HygieneReport(TypedDict):
+    dry_run: bool
+    folded: list[Group]
+    compacted: list[Group]
+    archived: list[str]
+
+
+class Statistics(TypedDict):
+    memories: int  # the live ones, chunks of documents included
+    profiles: int
+    instructions: int
+    sensitive_memories: int
+    vault: int
+    documents: int
+    hidden: dict[str, int]  # by state
+    types: dict[str, int]
+    strength: dict[str, int]
+    growth: dict[str, int]  # live memories by month
+    backend: str
+    location: str
+    model: str | None
+    size_bytes: int
+
+
+class Check(NamedTuple):
+    name: str
+    ok: bool
+    detail: str  # for a failure, the cause and the fix
+
+
+def to_item(found: Record | Hit) -> Item:
+    record = found.record if isinstance(found, Hit) else found
+    item = Item(
+        id=record.id,
+        content="(sealed)" if record.state is State.SEALED else record.content,
+        time=local_time(record.created_at),
+        source=record.source,
+        category=record.category,
+        importance=record.importance,
+        metadata=record.metadata,
+    )
+    if isinstance(found, Hit):
+        item["similarity"] = round(float(found.similarity), 3)
+        if found.signals:
+            item["explain"] = {name: round(float(part), 3) for name, part in found.signals.items()}
+        if found.link:
+            item["link"] = found.link
+    if record.title:
+        item["title"] = record.title
+    if record.keywords:
+        item["keywords"] = list(record.keywords)
+    if record.emotion is not None:
+        item["emotion"] = record.emotion
+    if record.scope:
+        item["scope"] = record.scope
+    if record.state is not State.LIVE:
+        item["state"] = record.state.value
+        if record.replaced_by:
+            item["replaced_by"] = record.replaced_by
+    if record.document:
+        item["document"] = record.document
+    if record.history and record.updated_at:
+        item["updated"] = local_time(record.updated_at)
+    if record.unlock_at:
+        item["unlock_at"] = local_time(record.unlock_at)
+    if record.replaces:
+        item["replaces"] = list(record.replaces)
+    return item
+
+
+def to_outcome(written: Written) -> Outcome:
+    return Outcome(
+        status=written.status, id=written.id, similar=list(map(to_item, written.similar))
+    )
+
+
+def local_time(moment: datetime) -> str:
+    return moment.astimezone().isoformat(timespec="seconds")

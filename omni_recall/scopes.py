@@ -1,0 +1,90 @@
+"""Which project a memory belongs to, and which projects a read sees."""
+
+import os
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from omni_recall import validation
+from omni_recall.errors import UsageError
+from omni_recall.records import GLOBAL_SCOPE, digest, storable
+
+_REMOTE = re.compile(r'^\s*\[remote "([^"]+)"\][^\[]*?^\s*url\s*=\s*"?(.+?)"?\s*$', re.MULTILINE)
+_HOSTED = re.compile(
+    r"(?:[a-z+]+://(?:[^/]*@)?([^/:]+)(?::\d+)?/|(?:[^/@]+@)?([^/:\\]{2,}):(?!//))(.+)"
+)
+_LONGEST_CLONE_CHAIN = 8
+_FOLDER = "folder:"
+
+
+def project_root(folder: Path) -> Path | None:
+    return next((path for path in (folder, *folder.parents) if os.path.exists(path / ".git")), None)
+
+
+def project_scopes(folder: Path) -> tuple[str, ...]:
+    """The scopes that belong to a folder. Writes use the first.
+
+    A git project is named by its remotes, which worktrees and clones share, then by where its
+    repository is, and then as a plain folder, so that what was stored before it had a remote, or
+    before `git init`, stays in view. Outside git there is only the folder's own name.
+    """
+    root = project_root(folder)
+    names = _names(root, _LONGEST_CLONE_CHAIN) if root else []
+    return tuple(dict.fromkeys([*names, _FOLDER + _place((root or folder).resolve())]))
+
+
+def to_write(scope: str | None, project: Sequence[str]) -> str:
+    if scope in (None, "global"):
+        return GLOBAL_SCOPE
+    if scope == "all":
+        raise UsageError("The scope `all` is for reading. Write to global, project, or a name.")
+    if scope != "project":
+        return validation.label(scope or "", "scope")
+    if not project or project[0].startswith(_FOLDER):
+        raise UsageError("This folder is in no git project. Use the scope global, or a name.")
+    return project[0]
+
+
+def to_read(scope: str | None, project: Sequence[str]) -> tuple[str, ...] | None:
+    if scope == "all":
+        return None
+    if scope in (None, "project"):
+        return (GLOBAL_SCOPE, *project)
+    return (GLOBAL_SCOPE,) if scope == "global" else (GLOBAL_SCOPE, to_write(scope, project))
+
+
+def _names(root: Path, hops: int) -> list[str]:
+    repository = _repository(root)
+    home = repository.parent if repository.name == ".git" else repository
+    names = []
+    remotes = _REMOTE.findall(_text(repository / "config"))
+    for _, url in sorted(remotes, key=lambda remote: remote[0] != "origin"):
+        if hosted := _HOSTED.fullmatch(url):
+            path = hosted[3].partition("?")[0].strip("/").removesuffix(".git")
+            names.append(f"{hosted[1] or hosted[2]}/{path}".lower()[: validation.LONGEST_LABEL])
+        elif hops:
+            names += _names(
+                home / url.removeprefix("file://"), hops - 1 if len(remotes) == 1 else 0
+            )
+    return [*names, _place(home)]
+
+
+def _place(folder: Path) -> str:
+    return f"{storable(folder.name)}-{digest(str(folder))[:8]}"
+
+
+def _repository(root: Path) -> Path:
+    """The git folder that a checkout, its worktrees or a bare repository share."""
+    folder = root / ".git"
+    if pointer := _text(folder).removeprefix("gitdir:").strip():
+        folder = root / pointer
+    elif root.name.endswith(".git") or os.path.exists(root / "objects"):
+        folder = folder if os.path.exists(folder) else root
+    return (folder / _text(folder / "commondir").strip()).resolve()
+
+
+def _text(path: Path) -> str:
+    try:
+        return storable(path.read_text("utf-8", "replace")) if path.is_file() else ""
+    except OSError:
+        return ""

@@ -1,0 +1,115 @@
+"""Among near twins the newer comes first: "the port is 8081" corrects "the port is 8080"."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+from rapidfuzz.distance import LCSseq
+from rapidfuzz.process import cdist
+
+from omni_recall.records import Record
+from omni_recall.search.calibration import Calibration
+from omni_recall.search.context import Column
+from omni_recall.search.query import Query
+from omni_recall.search.signals import Evidence
+from omni_recall.text.terms import terms
+
+Pairs = NDArray[np.bool_]
+
+_NEARLY_THE_SAME, _SAME_POINT, _SAME_SUBJECT = 0.9, 0.8, 0.74  # likeness
+# An older row that leads by more than this in `meaning` was singled out by the query. Where the two
+# may be no twins ("the user likes jazz" does not correct "the user likes cats"), it takes less.
+_LEAD_IF_SURE, _LEAD_IF_UNSURE = 0.45, 0.18
+_CHANGE = re.compile(
+    r"\b(?:correction|actually|instead|no longer|(?:is|are) now|changed|switched|moved|renamed)\b"
+    r"|更正|改[到为成用]|换[到成]|搬到|不再|现在是"
+)
+_COMPARED = 400  # characters
+_STATEMENT_BYTES = 300
+_SEARCHED = 4000
+_VALUES = re.compile(
+    r"\b(?:not|no longer|never|always|now|(?:mon|tues|wednes|thurs|fri|satur|sun)days?)\b|n't"
+    r"|[\W\d不没一二三四五六七八九十]"
+)
+
+
+def written(record: Record) -> tuple[float, int]:
+    return (record.updated_at or record.created_at).timestamp(), record.seq
+
+
+def supersessions(
+    evidence: Evidence,
+    places: list[int],
+    records: Sequence[Record],
+    calibration: Calibration | None,
+) -> Pairs:
+    """True at [newer, older] where the first must not rank below the second."""
+    texts = [record.content[:_COMPARED].casefold() for record in records]
+    meaning, on_date = evidence.meaning[places], evidence.dates["on date"][places]
+    age = np.argsort(sorted(range(len(records)), key=lambda place: written(records[place])))
+    whole = np.array([record.document is None for record in records])
+    possible = (age[:, None] > age) & _both(whole) & (on_date[:, None] >= on_date)
+    worded_alike = possible & _worded_alike(texts)
+    likeness = _likeness(records, calibration)
+    changed = np.array([bool(_CHANGE.search(text)) for text in texts])[:, None]
+    # People talk of one subject again and again, and long texts on one subject are all alike,
+    # without the later correcting the earlier.
+    statements = _both(
+        ~evidence.threads.turns[places] & [len(text.encode()) < _STATEMENT_BYTES for text in texts]
+    )
+    sure = (worded_alike & (changed | (likeness >= _NEARLY_THE_SAME))) | (
+        statements & (likeness >= np.where(changed, _SAME_SUBJECT, _NEARLY_THE_SAME))
+    )
+    unsure = statements & (worded_alike | (likeness >= _SAME_POINT))
+    lead = meaning - meaning[:, None]
+    allowed = (sure & (lead <= _LEAD_IF_SURE)) | (unsure & (lead <= _LEAD_IF_UNSURE))
+    pairs: Pairs = _differ_in_a_value(texts, worded_alike) | (possible & allowed)
+    return pairs & ~_singled_out(evidence.query, records, pairs)
+
+
+def _both(flags: NDArray[np.bool_]) -> Pairs:
+    return flags[:, None] & flags
+
+
+def _involved(pairs: Pairs) -> list[int]:
+    return list(np.flatnonzero(pairs.any(axis=0) | pairs.any(axis=1)))
+
+
+def _worded_alike(texts: Sequence[str]) -> Pairs:
+    lengths = np.array([len(text) for text in texts])
+    shared = cdist(texts, texts, scorer=LCSseq.similarity)
+    shorter, longer = np.minimum.outer(lengths, lengths), np.maximum.outer(lengths, lengths)
+    alike: Pairs = (shared >= 0.8 * shorter) & (shared >= 0.55 * longer)
+    return alike
+
+
+def _differ_in_a_value(texts: Sequence[str], among: Pairs) -> Pairs:
+    """The same words but for a number, a weekday or a negation."""
+    frames = np.arange(len(texts))
+    first_with: dict[str, int] = {}
+    for place in _involved(among):
+        frames[place] = first_with.setdefault(_VALUES.sub("", texts[place]), place)
+    same: Pairs = among & (frames[:, None] == frames)
+    return same
+
+
+def _likeness(records: Sequence[Record], calibration: Calibration | None) -> Column:
+    """Between the rows that were read with their vectors; 0 elsewhere."""
+    likeness = np.zeros((len(records), len(records)))
+    known = {n: record.vectors[0] for n, record in enumerate(records) if record.vectors is not None}
+    if calibration and known:
+        vectors = np.array([*known.values()])
+        likeness[np.ix_([*known], [*known])] = calibration.likenesses(vectors @ vectors.T)
+    return likeness
+
+
+def _singled_out(query: Query, records: Sequence[Record], among: Pairs) -> Pairs:
+    """The older holds a word of the query that the newer lacks."""
+    # Not pairs of Chinese characters: a 不 put between two of them breaks the pair.
+    words = [term for term in query.terms if term not in query.pairs]
+    held = np.zeros((len(records), len(words)))
+    for place in _involved(among):
+        found = set(terms(records[place].text[:_SEARCHED]))
+        held[place] = [word in found for word in words]
+    return (1 - held) @ held.T > 0

@@ -1,0 +1,70 @@
+"""Reads the two encrypted stores, takes in rows that came by plain SQL, and rotates the key."""
+
+from dataclasses import replace
+
+from omni_recall.backends.engine import Filter, Read
+from omni_recall.errors import ConflictError, EncryptionError
+from omni_recall.records import ENCRYPTED_STORES, Record, Store
+from omni_recall.storage.batch import Batch
+from omni_recall.storage.encryption import decrypt, keyring, store_cipher
+from omni_recall.storage.workspace import Workspace
+
+
+def read_encrypted(workspace: Workspace, where: Filter, limit: int | None = None) -> list[Record]:
+    rows, loose = workspace.engine.read(Read(where, limit), Read(_not_encrypted(where.store), 1))
+    if loose:
+        encrypt_plain_rows(workspace)
+        raise ConflictError("Rows were encrypted meanwhile.")
+    return rows
+
+
+def read_decrypted(workspace: Workspace, where: Filter, limit: int | None = None) -> list[Record]:
+    """Needs the store's key, if it has one, even when nothing matches."""
+    rows = read_encrypted(workspace, where, limit)
+    if name := workspace.engine.facts().key:
+        cipher = keyring(workspace).cipher(name)
+        return [decrypt(row, cipher) for row in rows]
+    if rows:
+        raise EncryptionError("This store has lost the name of its key. Restore it from a backup.")
+    return []
+
+
+def encrypt_plain_rows(workspace: Workspace) -> int:
+    """Encrypts what the original script or plain SQL left: Fernet tokens and plain values."""
+    from omni_recall.crypto import OriginalCipher
+
+    rows = [row for store in ENCRYPTED_STORES for row in workspace.scan(_not_encrypted(store))]
+    if rows:
+        original = OriginalCipher(workspace.settings.legacy_salt)
+        batch = Batch(workspace)
+        batch.write(*(replace(row, content=original.decrypt(row.content)) for row in rows))
+        batch.changes.scrub = True
+        batch.commit()
+    return len(rows)
+
+
+def rotate_key(workspace: Workspace, passphrase: str | None) -> int:
+    """Re-encrypts every row in one transaction, under the passphrase or a new key file line."""
+    if not passphrase and (workspace.settings.passphrase or workspace.engine.remote):
+        raise EncryptionError(
+            "Give the new passphrase: `omni-recall rotate-key -` reads it from stdin."
+        )
+    encrypted = {
+        store: read_encrypted(workspace, Filter(store, None)) for store in ENCRYPTED_STORES
+    }
+    stored_key = workspace.engine.facts().key
+    batch = Batch(workspace)
+    for store, rows in encrypted.items():
+        # With no rows left there is nothing to open, so a lost key does not block a fresh start.
+        if rows:
+            cipher = store_cipher(workspace)
+            batch.write(*(decrypt(row, cipher) for row in rows))
+        batch.require_none(Filter(store, None).added_since(rows))
+    batch.use_key(keyring(workspace).next_cipher(passphrase), stored_key)
+    batch.changes.scrub = True
+    batch.commit()
+    return sum(map(len, encrypted.values()))
+
+
+def _not_encrypted(store: Store) -> Filter:
+    return Filter(store, None, only="unindexed")

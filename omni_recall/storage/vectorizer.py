@@ -1,0 +1,151 @@
+"""Embeds for a store in its own vector space, and carries on without when the model is away."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import asdict
+from typing import TypeVar
+
+import orjson
+
+from omni_recall.backends.engine import Changes, Engine
+from omni_recall.embeddings.embedder import Embedder, embed_passages, embed_query
+from omni_recall.embeddings.providers import (
+    configured_model,
+    is_configured,
+    make_embedder,
+    private_embedder,
+)
+from omni_recall.errors import InputRejectedError, ModelError
+from omni_recall.feedback import notice
+from omni_recall.search.calibration import Calibration, calibrate
+from omni_recall.storage.workspace import Workspace
+from omni_recall.vectors import Vectors, VectorSpace
+
+Result = TypeVar("Result")
+
+
+class Vectorizer:
+    """Lasts for one call. After one failure it stops asking, and `failure` says why."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self._settings = workspace.settings.embeddings
+        facts = workspace.engine.facts()
+        self.space = facts.space  # what a write of its vectors must assume
+        self._vector_space = facts.vector_space
+        self._embedder: Embedder | None = None
+        self.failure: str | None = None
+
+    @property
+    def active(self) -> bool:
+        return self._settings.provider != "none" and not self.failure
+
+    def texts(self, texts: Sequence[str]) -> Sequence[Vectors | None]:
+        if not texts:
+            return []
+        return self._attempt(lambda embedder: self._each(embedder, texts)) or [None] * len(texts)
+
+    def query(self, query: str) -> Vectors | None:
+        return self._attempt(lambda embedder: self._sized(embed_query(embedder, query)))
+
+    def calibration(self) -> Calibration | None:
+        return self._attempt(
+            lambda embedder: self._workspace.keep(self.space, lambda: self._calibrate(embedder))
+        )
+
+    def _attempt(self, step: Callable[[Embedder], Result]) -> Result | None:
+        if not self.active:
+            return None
+        try:
+            self._embedder = self._embedder or self._connect()
+            return step(self._embedder)
+        except ModelError as error:
+            self.failure = str(error)
+            notice(
+                f"Embedding failed: {error}. Search uses keywords meanwhile; "
+                "text is stored all the same and embedded later."
+            )
+            return None
+
+    def _connect(self) -> Embedder:
+        settings, space = self._settings, self._vector_space
+        embedder = make_embedder(settings, space)
+        if space is None:
+            self._vector_space = space = measure_space(embedder)
+            self.space = adopt_space(self._workspace, embedder, space, replacing=None)
+        elif settings.chosen and not is_configured(space, settings):
+            notice(
+                f"This store keeps the {space}, not the configured {settings.provider} model "
+                f"{configured_model(settings)}. Run `omni-recall reembed` to change it."
+            )
+        return embedder
+
+    def _each(self, embedder: Embedder, texts: Sequence[str]) -> list[Vectors | None]:
+        try:
+            return [self._sized(vectors) for vectors in embed_passages(embedder, texts)]
+        except InputRejectedError as error:
+            # One text that the service refuses must not hold back the others. If it refuses
+            # any text at all, this raises.
+            measure_space(embedder)
+            if len(texts) == 1:
+                notice(f"Embedding failed for one text, which is found by keywords only: {error}.")
+                return [None]
+        half = len(texts) // 2
+        return self._each(embedder, texts[:half]) + self._each(embedder, texts[half:])
+
+    def _sized(self, vectors: Vectors) -> Vectors:
+        if (space := self._vector_space) and vectors.shape[-1] != space.dimensions:
+            raise ModelError(
+                f"this store has the {space}, but got {vectors.shape[-1]} dimensions; "
+                "restore that model, or run `omni-recall reembed`"
+            )
+        return vectors
+
+    def _calibrate(self, embedder: Embedder) -> Calibration:
+        engine = self._workspace.engine
+        if stored := stored_calibration(engine, self.space):
+            return stored
+        measured = calibrate(embedder)  # an upgraded database has vectors but no calibration
+        engine.commit(
+            Changes(
+                meta={_calibration_key(self.space): measured.to_json()},
+                assumes={"space": self.space},
+            )
+        )
+        return measured
+
+
+class PrivateVectorizer(Vectorizer):
+    """Always the local model, whatever the store uses."""
+
+    def _connect(self) -> Embedder:
+        self._vector_space, self.space = None, "private"
+        return private_embedder(self._settings)
+
+    def _calibrate(self, embedder: Embedder) -> Calibration:
+        return calibrate(embedder)
+
+
+def stored_calibration(engine: Engine, space: str | None) -> Calibration | None:
+    stored = engine.meta(_calibration_key(space))
+    return Calibration.from_json(stored) if stored else None
+
+
+def _calibration_key(space: str | None) -> str:
+    # By model, so that a caller who has yet to learn of a `reembed` cannot get the next one's.
+    return f"calibration {space}"
+
+
+def measure_space(embedder: Embedder) -> VectorSpace:
+    return VectorSpace(embedder.provider, embedder.model, embedder.embed(["size"]).shape[1])
+
+
+def adopt_space(
+    workspace: Workspace, embedder: Embedder, space: VectorSpace, replacing: str | None
+) -> str:
+    """Makes this the store's model. Every vector of another goes in the same transaction."""
+    name = orjson.dumps(asdict(space)).decode()
+    meta = {"space": name, _calibration_key(name): calibrate(embedder).to_json()}
+    workspace.engine.commit(
+        Changes(meta=meta, assumes={"space": replacing}, dimensions=space.dimensions)
+    )
+    return name

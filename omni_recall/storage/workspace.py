@@ -1,0 +1,66 @@
+"""One store as one caller sees it: the engine, with that caller's settings, keys and clock."""
+
+import random
+import threading
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from functools import partial
+from typing import Any, TypeVar
+
+from omni_recall.backends.engine import Engine, Filter, Read
+from omni_recall.config.settings import Settings
+from omni_recall.errors import ConflictError
+from omni_recall.feedback import checkpoint
+from omni_recall.records import Record
+from omni_recall.storage.use_counts import UseCounter
+
+Result = TypeVar("Result")
+Clock = Callable[[], datetime]
+
+PAGE = 2000
+_ATTEMPTS = 100
+
+
+@dataclass
+class Workspace:
+    settings: Settings
+    engine: Engine
+    uses: UseCounter
+    clock: Clock
+    # Set when a call leaves rows unembedded for lack of time.
+    backlog: threading.Event = field(default_factory=threading.Event)
+    _kept: dict[object, Any] = field(default_factory=dict, repr=False)
+
+    def keep(self, key: object, make: Callable[[], Result]) -> Result:
+        """Something costly that lasts between this caller's calls, and is no other caller's."""
+        if key not in self._kept:
+            self._kept[key] = make()
+        kept: Result = self._kept[key]
+        return kept
+
+    def read(self, where: Filter, limit: int | None = None, vectors: bool = False) -> list[Record]:
+        """Newest first."""
+        return self.engine.read(Read(where, limit, vectors=vectors))[0]
+
+    def scan(self, where: Filter, vectors: bool = False) -> Iterator[Record]:
+        """Every row in the order of storing, a page at a time."""
+        while True:
+            checkpoint()
+            read = Read(where, PAGE, "stored", vectors)
+            (page,) = retrying(partial(self.engine.read, read))
+            yield from page
+            if len(page) < PAGE:
+                return
+            where = replace(where, after_seq=page[-1].seq)
+
+
+def retrying(step: Callable[[], Result]) -> Result:
+    """Runs a step that reads and then commits, again whenever another writer overtakes it."""
+    for attempt in range(_ATTEMPTS):
+        try:
+            return step()
+        except ConflictError:
+            time.sleep(random.uniform(0, min(0.1, 0.002 * attempt**2)))
+    return step()

@@ -1,0 +1,108 @@
+"""A store that can be listed and searched. Memories, profiles and instructions use it as it is."""
+
+from dataclasses import dataclass, replace
+
+from omni_recall import validation
+from omni_recall.backends.candidates import Probe
+from omni_recall.backends.engine import Filter, Read, Searchable
+from omni_recall.lazy import lazy
+from omni_recall.records import Hit, Record, State
+from omni_recall.search.finder import Request, find
+from omni_recall.storage.backlog import ready_vectorizer
+from omni_recall.storage.batch import Batch
+from omni_recall.storage.vectorizer import Vectorizer
+from omni_recall.storage.workspace import Workspace
+from omni_recall.text.duplicates import fingerprint, overlap
+from omni_recall.text.terms import terms
+
+_PROBE_TERMS = 64
+
+
+@dataclass(frozen=True, slots=True)
+class Query:
+    text: str | None  # None lists, newest first
+    limit: int | None = None
+    threshold: float = 0.5
+    deep: bool = False
+    explain: bool = False
+
+
+class Collection:
+    def __init__(self, workspace: Workspace) -> None:
+        self.workspace = workspace
+
+    @lazy
+    def vectorizer(self) -> Vectorizer:
+        return ready_vectorizer(self.workspace)
+
+    def fetch(self, where: Filter, query: Query) -> list[Hit] | list[Record]:
+        """Without a query, a listing. What a query finds counts as used."""
+        if query.text is None:
+            return self.newest(where, validation.limit(query.limit))
+        hits = self.search(where, query)
+        self.workspace.uses.add((hit.record.id for hit in hits), self.workspace.clock())
+        return hits
+
+    def newest(self, where: Filter, limit: int | None) -> list[Record]:
+        return self.workspace.read(replace(where, states=(State.LIVE,)), limit)
+
+    def search(self, where: Filter, query: Query) -> list[Hit]:
+        settings, limit = self.workspace.settings, validation.limit(query.limit)
+        text = validation.text(query.text or "", "The query", validation.LONGEST_QUERY)
+        threshold = validation.fraction(query.threshold, "threshold")
+        if limit == 0 or self._is_new(where):
+            return []
+        calibration = self.vectorizer.calibration()
+        request = Request(
+            query=text,
+            limit=limit or settings.max_recall_items,
+            threshold=threshold,
+            now=self.workspace.clock(),
+            embed=self.vectorizer.query if calibration else None,
+            calibration=calibration,
+            vectors_only=settings.vectors_only and self.vectorizer.active,
+            deep=settings.embeddings.cache if query.deep else None,
+            explain=query.explain,
+        )
+        return find(self._rows, where, request)
+
+    def embedded(self, record: Record) -> Record:
+        return replace(record, vectors=self.vectorizer.texts([record.text])[0])
+
+    def similar(self, record: Record, where: Filter, count: int) -> list[Hit]:
+        """The rows most like an embedded record, and any with its very wording, likest first."""
+        if record.vectors is None:
+            wanted = tuple(dict.fromkeys(terms(record.text)))[:_PROBE_TERMS]
+            probe = Probe(None, wanted, seeds=count)
+        else:
+            probe = Probe(record.vectors[0], (), seeds=count)
+        same_wording = replace(where, fingerprint=fingerprint(record.content))
+        found = self._rows.read(
+            Read(where, vectors=True, near=probe), Read(same_wording, count, vectors=True)
+        )
+        others = {row.id: row for rows in found for row in rows if row.id != record.id}
+        hits = [Hit(row, self.likeness(record, row)) for row in others.values()]
+        return sorted(hits, key=lambda hit: (-hit.similarity, -hit.record.seq))
+
+    def likeness(self, first: Record, second: Record) -> float:
+        if first.content == second.content:
+            return 1.0
+        calibration = self.vectorizer.calibration()
+        if not calibration or first.vectors is None or second.vectors is None:
+            return overlap(first.text, second.text)
+        return calibration.likeness(float(first.vectors[0] @ second.vectors[0]))
+
+    def batch(self) -> Batch:
+        return Batch(self.workspace, self.vectorizer)
+
+    def unless_written_meanwhile(self, record: Record, where: Filter) -> Filter:
+        """What must still match nothing when `record` commits, for it not to be a duplicate."""
+        return replace(where, fingerprint=fingerprint(record.content))
+
+    @property
+    def _rows(self) -> Searchable:
+        return self.workspace.engine
+
+    def _is_new(self, where: Filter) -> bool:
+        """A search of a store that never held anything is no reason to download a model."""
+        return not self.workspace.engine.facts().space and not self.workspace.read(where, 1)

@@ -1,0 +1,75 @@
+"""Stores a text unless it says nothing new. The same for every store that can be searched."""
+
+from dataclasses import replace
+
+from omni_recall import validation
+from omni_recall.backends.engine import Filter
+from omni_recall.errors import UsageError
+from omni_recall.records import Record, Revision, State, Store, Written
+from omni_recall.storage import lookup, revisions
+from omni_recall.stores.collection import Collection
+from omni_recall.text.duplicates import fingerprint, overlap
+
+NEAR_DUPLICATE = 0.9
+_COMPARED = 8
+_NAMED = 3
+
+
+def sync(
+    collection: Collection, record: Record, threshold: float, replaces: str | None = None
+) -> Written:
+    where = duplicate_candidates(record)
+    threshold = validation.fraction(threshold, "threshold")
+    outdated = lookup.load_visible(collection.workspace, [replaces]) if replaces else []
+    if outdated and outdated[0].store is not record.store:
+        raise UsageError(f"{replaces} is in another store. Use `forget {replaces}` for it.")
+    record = collection.embedded(record)
+    wording = fingerprint(record.content)
+    hits = [
+        hit for hit in collection.similar(record, where, _COMPARED) if hit.record.id != replaces
+    ]
+    same = [hit for hit in hits if fingerprint(hit.record.content) == wording]
+    twins = [
+        hit
+        for hit in hits
+        if hit not in same
+        and hit.record.state is State.LIVE
+        and max(hit.similarity, overlap(record.content, hit.record.content)) >= NEAR_DUPLICATE
+    ]
+    batch = collection.batch()
+    repeated = [hit for hit in same if hit.similarity >= threshold or threshold <= NEAR_DUPLICATE]
+    if repeated:
+        known = max(repeated, key=lambda hit: hit.record.created_at)
+        superseded = any(twin.record.created_at > known.record.created_at for twin in twins)
+        revived = superseded or known.record.state is not State.LIVE
+        if not outdated and not (revived and record.created_at > known.record.created_at):
+            return Written("duplicate", known.record.id, (known,))
+        record = _restated(known.record, record)
+    elif not same and not any(fingerprint(old.content) == wording for old in outdated):
+        batch.require_none(collection.unless_written_meanwhile(record, where))
+    batch.write(revisions.retire(batch, outdated, record))
+    batch.commit()
+    named = [
+        hit for hit in hits if hit in twins or (hit not in same and hit.similarity >= threshold)
+    ]
+    return Written("stored", record.id, tuple(named[:_NAMED]))
+
+
+def _restated(known: Record, again: Record) -> Record:
+    """A fact that changed and changed back, or had been archived, is the newest once more."""
+    return replace(
+        known,
+        created_at=again.created_at,
+        state=State.LIVE,
+        position=None,
+        history=(*known.history, Revision(known.content, known.updated_at or known.created_at)),
+        updated_at=None,
+    )
+
+
+def duplicate_candidates(record: Record) -> Filter:
+    """The rows that can make this one a duplicate."""
+    if record.store in (Store.PROFILES, Store.INSTRUCTIONS):
+        return Filter(record.store, scopes=(record.scope,), category=record.category)
+    # Not a document's chunk, which may go at its next sync.
+    return Filter(record.store, scopes=(record.scope,), only="notes")

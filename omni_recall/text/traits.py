@@ -1,0 +1,65 @@
+"""What kind of text a row is, as bits that are worked out once, when it is written."""
+
+import re
+from enum import IntFlag
+
+from omni_recall.text.terms import CJK
+
+
+class Trait(IntFlag):
+    """Stored with each row, so the values are fixed."""
+
+    CHINESE = 1
+    ASKS = 2  # holds a question
+    MOSTLY_ASKS = 4  # and little else
+    FIRST_PERSON = 8
+    TIME = 16  # says when or for how long
+    NAME = 32  # holds a proper name or a title
+    NUMBER = 64
+    USER = 128  # is about the user: "I …", "The user …"
+
+
+FIRST_PERSON = re.compile(r"\b(?:i|im|ive|my|me|we|our)\b|我", re.IGNORECASE | re.ASCII)
+_CHINESE = re.compile(f"[{CJK}]")
+_LATIN_WORD = re.compile(r"[A-Za-z]+")
+_SENTENCE = re.compile(r"[^.!?。！？\n]+[.!?。！？]*")
+# Messages often leave out the question mark.
+_QUESTION = re.compile(
+    r"[?？]|[吗呢]$|^\s*(?:(?:what|how|where|when|why|who|which)(?:'?s| \w+)? )?"
+    r"(?:do|did|are|were|have|can|will|would) (?:you|u)\b[^.!]*$",
+    re.IGNORECASE,
+)
+_MARKS = {
+    Trait.FIRST_PERSON: FIRST_PERSON,
+    Trait.USER: re.compile(
+        r"^\W*(?:(?:I|My|The user|User)\b|我(?!们)|用户)", re.ASCII | re.IGNORECASE
+    ),
+    Trait.TIME: re.compile(
+        r"\b(?:ago|recently|last|next|since|yesterday|today|tonight|tomorrow|weekend"
+        r"|(?:mon|tues|wednes|thurs|fri|satur|sun)day|(?:year|month|week|day)s?|(?:19|20)\d\d)\b"
+        r"|[昨今明前后][天晚年]|周[一二三四五六日末]|星期|[上下]周|个月|最近|\d[年月日号点]",
+        re.IGNORECASE | re.ASCII,
+    ),
+    Trait.NAME: re.compile(r"[a-z] [\"“]?[A-Z]\w|《"),
+    Trait.NUMBER: re.compile(
+        r"\d|\b(?:once|twice|two|three|four|five|six|seven|eight|nine|ten)\b|[两三四五六七八九十百千]"
+    ),
+}
+
+
+def has_chinese(text: str) -> bool:
+    return bool(_CHINESE.search(text))
+
+
+def is_chinese(text: str) -> bool:
+    return len(_CHINESE.findall(text)) > len(_LATIN_WORD.findall(text))
+
+
+def traits_of(text: str) -> Trait:
+    found = Trait.CHINESE if is_chinese(text) else Trait(0)
+    for trait, pattern in _MARKS.items():
+        if pattern.search(text):
+            found |= trait
+    if asking := sum(len(part) for part in _SENTENCE.findall(text) if _QUESTION.search(part)):
+        found |= Trait.ASKS | (Trait.MOSTLY_ASKS if asking > 0.4 * len(text) else 0)
+    return found
