@@ -1,6 +1,5 @@
 """Reading text as people save it, and writing files that only their owner can read."""
 
-import codecs
 import os
 import tempfile
 from collections.abc import Iterable
@@ -8,27 +7,49 @@ from pathlib import Path
 
 from omni_recall.errors import InputError, UsageError
 
+# Each codec that a byte-order mark can name, and the codec that reads past the mark.
 # UTF-32 comes first because its little-endian mark starts with UTF-16's.
-_MARKED_ENCODINGS = (
-    ((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE), "utf-32"),
-    ((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE), "utf-16"),
-    ((codecs.BOM_UTF8,), "utf-8-sig"),
-)
+_MARKED_CODECS = {
+    "utf-32-le": "utf-32",
+    "utf-32-be": "utf-32",
+    "utf-16-le": "utf-16",
+    "utf-16-be": "utf-16",
+    "utf-8": "utf-8-sig",
+}
+_MARK = "\ufeff"
+_CONTROL_CHARACTERS = [chr(code) for code in range(32) if chr(code) not in "\b\t\n\v\f\r\x1b"]
 NAME_THE_ENCODING = "Name its encoding with --encoding, such as --encoding gbk."
+
+
+def marked_codec(data: bytes) -> str | None:
+    """The codec that the data's byte-order mark names, if it has one."""
+    return next((codec for codec in _MARKED_CODECS if data.startswith(_MARK.encode(codec))), None)
 
 
 def decode(
     data: bytes, name: str, encoding: str | None = None, fix: str = NAME_THE_ENCODING
 ) -> str:
     """Text by its byte-order mark, else `encoding`, else UTF-8. Never a guess: guessers garble."""
-    marked = (codec for marks, codec in _MARKED_ENCODINGS if data.startswith(marks))
-    encoding = next(marked, encoding or "utf-8")
+    marked = marked_codec(data)
+    encoding = _MARKED_CODECS[marked] if marked else encoding or "utf-8"
     try:
         return data.decode(encoding, "surrogatepass")  # `records.storable` drops those
     except LookupError:
         raise UsageError(f"{encoding!r} is not a known text encoding. Try gbk or cp1252.") from None
     except UnicodeError:
         raise InputError(f"{name} is not in the {encoding} encoding. {fix}") from None
+
+
+def encoded_like(original: bytes, text: str) -> bytes:
+    """With the original's byte-order mark and encoding; without a mark, as UTF-8."""
+    if codec := marked_codec(original):
+        return (_MARK + text).encode(codec, "surrogatepass")
+    return text.encode(errors="surrogatepass")
+
+
+def is_binary(text: str) -> bool:
+    # A few strays do not make a file binary; a tenth of random bytes are control characters.
+    return sum(map(text.count, _CONTROL_CHARACTERS)) > 3 + len(text) // 50
 
 
 def read_bytes(path: Path, limit: int) -> bytes:

@@ -10,6 +10,7 @@ from pathspec import GitIgnoreSpec
 from omni_recall import feedback, files
 from omni_recall.documents.formats import FORMAT_BY_SUFFIX
 from omni_recall.errors import InputError
+from omni_recall.scopes import project_root
 
 _MAX_GITIGNORE_BYTES = 1 << 20
 
@@ -22,7 +23,7 @@ class _IgnoreFile:
     def verdict(self, path: Path, is_folder: bool) -> bool | None:
         """True if ignored, False if brought back by a `!` line, None if not mentioned."""
         relative = path.relative_to(self.folder).as_posix()
-        return self.spec.check_file(relative + "/" * is_folder).include
+        return self.spec.check_file(f"{relative}/" if is_folder else relative).include
 
 
 def list_documents(root: Path) -> list[Path]:
@@ -73,9 +74,9 @@ def _entries(folder: Path) -> list[os.DirEntry[str]]:
 
 def _rules_above(root: Path) -> list[_IgnoreFile]:
     """The rules of the repository that holds `root`, nearest first."""
-    lineage = [root, *root.parents]
-    top = next((i for i, folder in enumerate(lineage) if os.path.exists(folder / ".git")), 0)
-    rules = [rule for folder in lineage[1 : top + 1] for rule in _rules_in(folder)]
+    top = project_root(root) or root
+    above = [folder for folder in root.parents if folder.is_relative_to(top)]
+    rules = [rule for folder in above for rule in _rules_in(folder)]
     # A folder that the user names is wanted, even one that git ignores, such as built docs.
     return [rule for rule in rules if not rule.verdict(root, is_folder=True)]
 

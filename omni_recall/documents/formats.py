@@ -3,8 +3,11 @@
 import codecs
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from enum import Enum, auto
 from pathlib import PurePath
+
+import webencodings
 
 from omni_recall import files
 from omni_recall.documents import plain
@@ -36,20 +39,9 @@ _FORMAT_BY_MEDIA_TYPE = {
     "text/markdown": Format.MARKDOWN,
     "text/x-markdown": Format.MARKDOWN,
 }
-_HTML_START = re.compile(rb"(?:\xef\xbb\xbf)?\s*<(?:!doctype html|html)", re.IGNORECASE)
+_HTML_START = re.compile(rb"\s*<(?:!doctype html|html)", re.IGNORECASE)
 # These can be all ASCII, so a count of control characters would let them through.
-_PRINT_FORMAT = re.compile(rb"(?:\xef\xbb\xbf)?\s*(?:%PDF-|%!PS|\{\\rtf)")
-_CONTROL_CHARACTERS = [chr(code) for code in range(32) if chr(code) not in "\b\t\n\v\f\r\x1b"]
-# Browsers read these labels as a wider encoding, and pages rely on it (WHATWG Encoding Standard).
-_AS_BROWSERS_READ = {
-    "ascii": "cp1252",
-    "iso8859-1": "cp1252",
-    "gb2312": "gb18030",
-    "gbk": "gb18030",
-    "big5": "big5hkscs",
-    "shift_jis": "cp932",
-    "euc_kr": "cp949",
-}
+_PRINT_FORMAT = re.compile(rb"\s*(?:%PDF-|%!PS|\{\\rtf)")
 
 
 def parse_document(
@@ -62,13 +54,19 @@ def parse_document(
     charset: str | None = None,
 ) -> Document:
     """`encoding` is the user's word; `media_type` and `charset` are a server's."""
+    unmarked = data.removeprefix(codecs.BOM_UTF8)
     kind = (
         _FORMAT_BY_MEDIA_TYPE.get(media_type)
         or FORMAT_BY_SUFFIX.get(PurePath(file_name).suffix.lower())
-        or (Format.HTML if _HTML_START.match(data) else Format.PLAIN)
+        or (Format.HTML if _HTML_START.match(unmarked) else Format.PLAIN)
     )
     if not encoding and (declared := charset or (kind is Format.HTML and _meta_charset(data))):
         encoding = _codec(declared, location)
+    if _PRINT_FORMAT.match(unmarked):
+        raise InputError(
+            f"{location} is a PDF, PostScript or RTF file. "
+            "Convert it to text first, with a tool such as pdftotext."
+        )
     first_heading: list[str] = []
     try:
         outline = _outline(_text(data, location, encoding), kind)
@@ -108,22 +106,22 @@ def _meta_charset(data: bytes) -> str | None:
 
 
 def _codec(declared: str, location: str) -> str:
-    try:
-        name = codecs.lookup(declared).name
-        "a".encode(name)  # lookup also finds codecs that are not for text, such as hex
-    except (LookupError, ValueError):
-        raise InputError(
-            f"{location} declares an unknown encoding. {files.NAME_THE_ENCODING}"
-        ) from None
-    return _AS_BROWSERS_READ.get(name, name)
+    """Browsers read many labels as a wider encoding, and pages rely on it (WHATWG Encoding)."""
+    with suppress(LookupError, ValueError):
+        # Python has spellings of its own, such as latin-1 and euc_kr.
+        web = webencodings.lookup(declared) or webencodings.lookup(
+            codecs.lookup(declared).name.replace("_", "-")
+        )
+        # Browsers refuse ISO-2022-KR and HZ, which Python reads; x-user-defined is not text.
+        if web and web.name not in ("replacement", "x-user-defined"):
+            # The standard decodes GBK as GB18030; webencodings does not.
+            return "gb18030" if web.name == "gbk" else str(web.codec_info.name)
+        "a".encode(declared)  # fails for codecs that are not for text, such as hex
+        return codecs.lookup(declared).name
+    raise InputError(f"{location} declares an unknown encoding. {files.NAME_THE_ENCODING}")
 
 
 def _text(data: bytes, location: str, encoding: str | None) -> str:
-    if _PRINT_FORMAT.match(data):
-        raise InputError(
-            f"{location} is a PDF, PostScript or RTF file. "
-            "Convert it to text first, with a tool such as pdftotext."
-        )
     try:
         text = files.decode(data, location, encoding)
     except InputError:
@@ -134,8 +132,7 @@ def _text(data: bytes, location: str, encoding: str | None) -> str:
 
 
 def _refuse_binary(text: str, location: str) -> None:
-    # A few strays do not make a file binary; a tenth of random bytes are control characters.
-    if sum(map(text.count, _CONTROL_CHARACTERS)) > 3 + len(text) // 50:
+    if files.is_binary(text):
         raise InputError(
             f"{location} is binary, not text. Convert it to text, Markdown or HTML; "
             "if its encoding is UTF-16 without a byte-order mark, add --encoding utf-16-le."

@@ -73,6 +73,14 @@ def test_a_split_table_repeats_its_header():
         ('<meta charset="gb2312">', "gbk", "朱镕基"),
         ('<meta http-equiv="Content-Type" content="text/html; charset=Big5">', "big5", "繁體"),
         ("<meta charset=iso-8859-1>", "cp1252", "“café”"),
+        ("<meta charset=gbk>", "gb18030", "𠮷野家 €"),
+        ("<meta charset=x-gbk>", "gb18030", "𠮷野家"),
+        ("<meta charset=cp936>", "gb18030", "𠮷野家"),
+        ("<meta charset=x-sjis>", "cp932", "①髙"),
+        ("<meta charset=euc_kr>", "cp949", "똠방각하"),
+        ("<meta charset=latin-1>", "cp1252", "“café”"),
+        ("<meta charset=cp437>", "cp437", "café"),
+        ("<meta charset=hz-gb-2312>", "hz", "中文"),
         ("<meta charset=utf-16>", "utf-8", "中文"),
         ("<meta charset=gbk>", "utf-16", "中文"),
     ],
@@ -86,7 +94,9 @@ def test_the_user_outranks_the_server_which_outranks_the_page():
     assert texts(page, charset="gbk") == texts(page, charset="utf-8", encoding="gbk") == ["中文"]
 
 
-@pytest.mark.parametrize("meta", ["", "<meta charset=nonsense>", "<meta charset=hex>"])
+@pytest.mark.parametrize(
+    "meta", ["", *(f"<meta charset={label}>" for label in ("nonsense", "hex", "iso-2022-cn"))]
+)
 def test_an_unusable_charset_names_the_fix(meta):
     with pytest.raises(InputError, match="--encoding"):
         read(f"{meta}<p>中文".encode("gbk"))

@@ -16,8 +16,9 @@ import orjson
 
 from omni_recall.backends.markdown.blocks import Edit, edited
 from omni_recall.backends.markdown.marker import MARKER
-from omni_recall.backends.markdown.notes import LARGEST_FILE, digest_of, encoded_like, text_of
+from omni_recall.backends.markdown.notes import LARGEST_FILE, digest_of, text_of
 from omni_recall.errors import InputError, StorageError
+from omni_recall.files import encoded_like
 
 Edits = Mapping[str, Sequence[Edit]]  # by path within the folder
 

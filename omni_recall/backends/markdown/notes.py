@@ -11,8 +11,6 @@ from omni_recall.files import decode, read_bytes
 
 LARGEST_FILE = 64 << 20
 _FIX = "Save it as UTF-8."
-# UTF-32 comes first because its little-endian mark starts with UTF-16's.
-_CODECS = ("utf-32-le", "utf-32-be", "utf-16-le", "utf-16-be", "utf-8")
 
 
 class Note(NamedTuple):
@@ -35,13 +33,7 @@ def read_note(path: Path) -> Note:
 
 
 def text_of(data: bytes, path: Path) -> str:
+    # Stricter than `files.is_binary`, because a note is written back: one NUL is too many.
     if "\0" in (text := decode(data, str(path), fix=_FIX)):
         raise InputError(f"{path} is binary, or UTF-16 without a byte-order mark. {_FIX}")
     return text
-
-
-def encoded_like(original: bytes, text: str) -> bytes:
-    for codec in _CODECS:
-        if original.startswith(mark := "\ufeff".encode(codec)):
-            return mark + text.encode(codec, "surrogatepass")
-    return text.encode(errors="surrogatepass")

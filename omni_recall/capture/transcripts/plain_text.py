@@ -5,6 +5,7 @@ import re
 from omni_recall.capture.transcripts.injected import without_injected
 from omni_recall.capture.transcripts.turns import Turn, turns_of
 from omni_recall.errors import InputError
+from omni_recall.files import is_binary
 
 _ROLES = {
     **dict.fromkeys(("user", "human", "用户"), "user"),
@@ -15,12 +16,10 @@ _SPEAKER = re.compile(
     rf"^(?:\*\*)?({'|'.join(_ROLES)})(?:\*\*)?[:：](?:\*\*)?",
     re.IGNORECASE | re.MULTILINE | re.ASCII,
 )
-_CONTROL = re.compile(r"[\x00-\x08\x0e-\x1a\x1c-\x1f]")
 
 
 def text_turns(text: str, name: str, origin: str) -> list[Turn]:
-    sample = text[:4096]
-    if sample.startswith("%PDF-") or len(_CONTROL.findall(sample)) > 2 + len(sample) // 20:
+    if text.startswith("%PDF-") or is_binary(text):
         raise InputError(
             f"{name} is binary, or text in an unmarked encoding. "
             "Give a transcript, or name the encoding, such as --encoding utf-16-le."

@@ -1,6 +1,5 @@
 """Opens a transcript and hands it to the reader of its format."""
 
-import codecs
 from dataclasses import replace
 from io import BytesIO
 from pathlib import Path
@@ -12,10 +11,9 @@ from omni_recall.capture.transcripts.json_values import parse_json
 from omni_recall.capture.transcripts.turns import Transcript, Turn, as_object
 from omni_recall.capture.transcripts.whole_files import document_turns, unread
 from omni_recall.errors import InputError
-from omni_recall.files import decode
+from omni_recall.files import decode, marked_codec
 from omni_recall.records import Json, digest
 
-_BYTE_ORDER_MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)
 _STDIN = "standard input"
 
 
@@ -46,23 +44,23 @@ def parse_transcript(data: bytes, encoding: str | None = None) -> list[Turn]:
 def _read(
     stream: BinaryIO, name: str, origin: str, bookmark: Json, encoding: str | None
 ) -> Transcript:
-    if _starts_with(stream, unpacking.ZIP_MARKS):
+    if _head(stream).startswith(unpacking.ZIP_MARKS):
         texts = (decode(file, name, encoding) for file in unpacking.export_files(stream, name))
         turns = [turn for text in texts for turn in document_turns(text, name, origin)]
         return unread(turns, bookmark)
-    if _starts_with(stream, (unpacking.ZSTD_MARK,)):
+    if _head(stream).startswith(unpacking.ZSTD_MARK):
         stream = BytesIO(unpacking.decompress(stream, name))
-    if encoding or _starts_with(stream, _BYTE_ORDER_MARKS):
+    if encoding or marked_codec(_head(stream)):
         stream = BytesIO(_whole_text(stream, name, encoding).encode(errors="ignore"))
     if name.endswith((".jsonl", ".jsonl.zst")) or is_json_lines(stream, name):
         return read_lines(stream, name, origin, bookmark)
     return unread(document_turns(_whole_text(stream, name), name, origin), bookmark)
 
 
-def _starts_with(stream: BinaryIO, marks: tuple[bytes, ...]) -> bool:
+def _head(stream: BinaryIO) -> bytes:
     head = stream.read(4)
     stream.seek(0)
-    return head.startswith(marks)
+    return head
 
 
 def _whole_text(stream: BinaryIO, name: str, encoding: str | None = None) -> str:
