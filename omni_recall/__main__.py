@@ -6,10 +6,6 @@ import sys
 from omni_recall.resident import client
 from omni_recall.resident.console import Terminal
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from omni_recall.agents.mcp.commands import Runner
-
 
 def main() -> None:
     arguments, terminal = sys.argv[1:], Terminal()
@@ -21,7 +17,7 @@ def main() -> None:
         elif arguments == ["mcp"]:  # spared the command table, which would delay its start
             from omni_recall.agents.mcp import serve
 
-            return serve(terminal, _runner)
+            return serve(terminal)
         status = client.call(arguments, terminal)
         if status is not None:
             os._exit(status)  # nothing is buffered, and Python's teardown takes milliseconds
@@ -34,17 +30,6 @@ def main() -> None:
         sys.exit(141)
     except OSError as error:
         sys.exit(f"ERROR: The system refused: {error.strerror}.")
-
-
-def _runner() -> "Runner":
-    import atexit
-
-    from omni_recall.api.connections import Connections
-    from omni_recall.cli.run import run
-
-    connections = Connections()
-    atexit.register(connections.close)
-    return lambda arguments, console: run(arguments, console, connections)
 
 
 if __name__ == "__main__":

@@ -18,7 +18,7 @@ from benchmarks.speed.peers import Peers
 from omni_recall import Memory
 from omni_recall.backends.postgres import search as postgres_search
 from omni_recall.embeddings.local import LocalEmbedder
-from omni_recall.resident import client, control
+from omni_recall.resident import client, control, wire
 from omni_recall.resident.console import Captured
 from tests.helpers import lines
 from tests.relay import Relay
@@ -196,7 +196,7 @@ class Targets:
                 ["fetch", "none", "9", "9"],
             ]
             for number in range(1, 100_001):
-                console, connection = Captured(place.environment, "/"), client.connect(socket)
+                console, connection = Captured(place.environment, "/"), wire.connect(socket)
                 arguments = (
                     commands[number % 3]
                     if number % 5

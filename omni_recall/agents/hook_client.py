@@ -45,7 +45,7 @@ class _Hook(Captured):
         self._delay = _TOO_SLOW
         if client.call(self._arguments, self) is None:
             self._ask_worker()
-        self.fail(self.errors.decode(errors="replace").removeprefix("ERROR: ") or "It crashed.")
+        self.fail((self.error and self.error[1]) or "It crashed.")
 
     def write_output(self, data: bytes) -> None:
         self._ending.acquire()
@@ -92,7 +92,7 @@ class _Hook(Captured):
             if answer := worker.stdout.readline():
                 self.write_output(answer)
             errors.seek(0)
-            self.write_error(errors.read())
+            self.error = "", errors.read().decode(errors="replace").removeprefix("ERROR: ")
 
 
 def _exit_after(seconds: float) -> None:

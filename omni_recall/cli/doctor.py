@@ -2,8 +2,8 @@
 
 from omni_recall.agents.health import check_hooks, check_registrations
 from omni_recall.api.health import attempt
-from omni_recall.cli.call import Call
 from omni_recall.resident import control
+from omni_recall.resident.call import Call
 from omni_recall.results import Check
 
 

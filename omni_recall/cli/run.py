@@ -1,21 +1,15 @@
 """Runs one command line, in this process or the resident one, with the same output and status."""
 
-import traceback
-from typing import Any
-
 import orjson
 
 from omni_recall.api.connections import Connections
 from omni_recall.cli import help
-from omni_recall.cli.call import Call
 from omni_recall.cli.commands import COMMANDS
 from omni_recall.cli.parsing import HelpWanted, parse, suggestion
 from omni_recall.cli.table import Command, Reply
-from omni_recall.errors import RecallError, UsageError
-from omni_recall.feedback import listening
+from omni_recall.errors import UsageError
+from omni_recall.resident.call import Call
 from omni_recall.resident.console import Console
-
-FAILED, WRONG_USAGE, CANCELLED = 1, 2, 130
 
 
 def run_alone(arguments: list[str], console: Console) -> int:
@@ -28,26 +22,20 @@ def run_alone(arguments: list[str], console: Console) -> int:
 
 def run(arguments: list[str], console: Console, connections: Connections) -> int:
     call = Call(console, connections)
-    try:
-        with listening(call):
-            reply = _dispatch(arguments, call)
-        call.end_progress()
-        if reply is None:
-            return 0
-        text = _json(reply.data, console) if call.json or reply.text is None else reply.text
-        if text:
-            call.print(f"{text}\n")
-        return reply.status
-    except RecallError as error:
-        call.notice(f"ERROR: {error}")
-        return WRONG_USAGE if isinstance(error, UsageError) else FAILED
-    except KeyboardInterrupt:
-        return CANCELLED
-    except BrokenPipeError:
-        raise
-    except Exception as error:
-        call.notice(f"ERROR: {_unexpected(error, console)}")
-        return FAILED
+    return call.run(lambda: _print(_dispatch(arguments, call), call))
+
+
+def _print(reply: Reply | None, call: Call) -> int:
+    call.end_progress()
+    if reply is None:
+        return 0
+    text = reply.text
+    if call.json or text is None:
+        indent = orjson.OPT_INDENT_2 if call.console.interactive_output else None
+        text = orjson.dumps(reply.data, option=indent).decode()
+    if text:
+        call.print(f"{text}\n")
+    return reply.status
 
 
 def _dispatch(arguments: list[str], call: Call) -> Reply | None:
@@ -84,22 +72,3 @@ def _find(arguments: list[str]) -> tuple[Command, list[str]]:
 
 def _members(group: str) -> list[str]:
     return [name for name in COMMANDS if name.startswith(f"{group} ")]
-
-
-def _json(data: Any, console: Console) -> str:
-    return orjson.dumps(data, option=orjson.OPT_INDENT_2 * console.interactive_output).decode()
-
-
-def _unexpected(error: Exception, console: Console) -> str:
-    if console.environment.get("OMNI_RECALL_DEBUG"):
-        return traceback.format_exc()
-    if isinstance(error, MemoryError):
-        return "Out of memory. Free some, or split the input into parts."
-    if isinstance(error, OSError) and error.strerror:
-        return f"{error.filename or 'The system refused'}: {error.strerror}."
-    # The exception's own text might quote a secret.
-    place = traceback.extract_tb(error.__traceback__)[-1]
-    return (
-        f"Unexpected {type(error).__name__} in {place.name}, line {place.lineno}. "
-        "Run it again with OMNI_RECALL_DEBUG=1 and report what that shows."
-    )

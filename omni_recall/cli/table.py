@@ -1,25 +1,29 @@
-"""How a command is declared."""
+"""How a command is declared. Its handler's signature gives its arguments, so mypy checks them
+against the API, and the parser, the help and the reference cannot disagree with it."""
 
 import math
-import re
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any, Literal
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from types import UnionType
+from typing import Annotated, Any, Literal, Unpack, get_args, get_origin
 
 from omni_recall.errors import UsageError
+from omni_recall.validation import comma_separated
 
 
 @dataclass(frozen=True, slots=True)
 class Argument:
-    """Reaches the handler as a keyword, and only when given, so the API's defaults hold."""
+    """Annotates a handler's parameter, or a field of its `**options`. It is passed only when
+    given, so the API's defaults hold."""
 
-    name: str
     help: str
     # required, optional and many are positional, and an optional one also has a flag.
     kind: Literal["required", "optional", "many", "option", "switch"] = "optional"
-    convert: Callable[[str], Any] = str
     stdin: bool = False  # `-` reads the value from stdin
     path: bool = False  # kept byte for byte, as a file's name must be
+    # These two follow from the parameter.
+    name: str = ""
+    convert: Callable[[str], Any] = str
 
     @property
     def flag(self) -> str:
@@ -35,22 +39,31 @@ class Reply:
     status: int = 0
 
 
+Handler = Callable[..., Reply | None]  # None: it wrote its own output
+
+
 @dataclass(frozen=True, slots=True)
 class Command:
     name: str
     summary: str
     example: str
     arguments: tuple[Argument, ...]
-    handler: Callable[..., Reply | None]  # None: it wrote its own output
+    handler: Handler
 
 
-Handler = Callable[..., Reply | None]
+def command(name: str, summary: str, example: str = "") -> Callable[[Handler], Command]:
+    return lambda handler: Command(name, summary, example, tuple(_arguments(handler)), handler)
 
 
-def command(
-    name: str, summary: str, example: str, *arguments: Argument
-) -> Callable[[Handler], Command]:
-    return lambda handler: Command(name, summary, example, arguments, handler)
+def _arguments(declaration: object) -> Iterator[Argument]:
+    for name, hint in declaration.__annotations__.items():
+        if get_origin(hint) is Unpack:
+            yield from _arguments(*get_args(hint))
+        elif get_origin(hint) is Annotated:
+            kind, argument = get_args(hint)
+            if isinstance(kind, UnionType) and argument.kind != "required":
+                kind = get_args(kind)[0]  # its None stands for "not given"
+            yield replace(argument, name=name, convert=_CONVERTERS[kind])
 
 
 def number(text: str) -> float:
@@ -74,17 +87,22 @@ def truth(text: str) -> bool:
     return text.lower() in ("true", "yes", "1")
 
 
-def listed(text: str) -> list[str]:
-    return [part.strip() for part in re.split("[,，、]", text) if part.strip()]
+_CONVERTERS: dict[object, Callable[[str], Any]] = {
+    str: str,
+    str | None: lambda text: None if text.lower() == "none" else text,
+    float: number,
+    int: whole,
+    bool: truth,
+    list[str]: comma_separated,
+}
 
-
-CONTENT = Argument("content", "the text, or - to read it from stdin", "required", stdin=True)
-ID = Argument("id", "an id as printed", "required")
-CATEGORY = Argument("category", "a label to filter by later (general)")
-IMPORTANCE = Argument("importance", "from 0 to 1 (0.5)", convert=number)
-ENCODING = Argument("encoding", "the file's encoding, if not UTF-8 or marked", "option")
-WRITE_SCOPE = Argument("scope", "global (the default), project, or a name", "option")
-READ_SCOPE = Argument("scope", "all, global or a name (global and this project)", "option")
-DRY_RUN = Argument("dry_run", "show what would happen, and change nothing", "switch")
-DEEP = Argument("deep", "rerank with a cross-encoder: slower, and more often right", "switch")
-JSON = Argument("json", "print the result as JSON", "switch")
+JSON = Argument("print the result as JSON", "switch", name="json")
+Content = Annotated[str, Argument("the text, or - to read it from stdin", "required", stdin=True)]
+Id = Annotated[str, Argument("an id as printed", "required")]
+Encoding = Annotated[str, Argument("the file's encoding, if not UTF-8 or marked", "option")]
+WriteScope = Annotated[str, Argument("global (the default), project, or a name", "option")]
+ReadScope = Annotated[str, Argument("all, global or a name (global and this project)", "option")]
+DryRun = Annotated[bool, Argument("show what would happen, and change nothing", "switch")]
+Deep = Annotated[
+    bool, Argument("rerank with a cross-encoder: slower, and more often right", "switch")
+]

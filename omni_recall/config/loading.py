@@ -25,7 +25,10 @@ _PASSWORD_PLACEHOLDER = ":[YOUR-PASSWORD]@"
 
 
 def load_settings(environment: Mapping[str, str], cwd: Path) -> Settings:
-    variables, folder = load_variables(environment, cwd)
+    return settings_from(*load_variables(environment, cwd))
+
+
+def settings_from(variables: Mapping[str, str], folder: Path) -> Settings:
     config = read_config(folder / "config.toml")
     embeddings = _embeddings(variables, config)
     hygienic = "memory.hygiene" in config

@@ -1,9 +1,7 @@
-"""Where a caller's resident process listens."""
+"""Whether a caller has a resident process, and where it listens."""
 
 import os
 import sys
-
-PACKAGE = os.path.dirname(os.path.dirname(__file__))
 
 # One process serves each home. Other settings are read again for every call.
 _HOME = ("OMNI_RECALL_HOME", "MEMO_DIR", "HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME")
@@ -13,10 +11,9 @@ _LIBRARY_SUFFIXES = ("_proxy", "_PROXY", "_CA_BUNDLE")
 _LIBRARY_NAMES = ("TZ", "XDG_CACHE_HOME")
 
 
-def checkout() -> str | None:
-    """The folder that holds the package, unless it is installed."""
-    root = os.path.dirname(PACKAGE)
-    return None if root.endswith(("site-packages", "dist-packages")) else root
+def enabled(environment: dict[str, str]) -> bool:
+    setting = environment.get("OMNI_RECALL_RESIDENT", "").lower()
+    return os.name == "posix" and setting not in ("0", "false", "no", "off")
 
 
 def socket_folder() -> str | None:
@@ -40,7 +37,8 @@ def home_key(environment: dict[str, str], cwd: str) -> str:
 
 
 def socket_name(environment: dict[str, str], cwd: str) -> str:
-    variant = (sys.prefix, PACKAGE, sorted(library_variables(environment).items()))
+    package = os.path.dirname(os.path.dirname(__file__))
+    variant = (sys.prefix, package, sorted(library_variables(environment).items()))
     return f"{home_key(environment, cwd)}-{_short(repr(variant))}"
 
 

@@ -1,40 +1,34 @@
-"""Hands a command to the resident process. Imports only what is built in, to start fast."""
+"""Hands a request to the resident process. Imports only what is built in, to start fast."""
 
 import _socket
 import marshal
-import os
 
 from omni_recall.resident import address, wire
 from omni_recall.resident.console import Console
 
-_OFF = ("0", "false", "no", "off")
 _ALWAYS_HERE = ("mcp", "stop", "setup", "doctor", "help", "--help", "-h", "--version")
 _ATTEMPTS = 3  # caps restarts, should the process die as it starts
 _ACCEPT_SECONDS = 20
 
 
-def enabled(environment: dict[str, str]) -> bool:
-    return os.name == "posix" and environment.get("OMNI_RECALL_RESIDENT", "").lower() not in _OFF
-
-
-def call(arguments: list[str], console: Console, start: bool = True) -> int | None:
-    """The command's exit status, or None if it was not run and the caller should run it."""
+def call(request: wire.Request, console: Console) -> int | None:
+    """The exit status, or None if it was not run and the caller should run it."""
     environment = console.environment
-    if not arguments or arguments[0] in _ALWAYS_HERE or not enabled(environment):
+    if not request or request[0] in _ALWAYS_HERE or not address.enabled(environment):
         return None
     if not (folder := address.socket_folder()):
         return None
     path = f"{folder}/{address.socket_name(environment, console.cwd)}"
     for _ in range(_ATTEMPTS):
-        connection = connect(path)
-        if connection is None and start:
+        connection = wire.connect(path)
+        if connection is None:
             from omni_recall.resident.launch import launch
 
             connection = launch(path, console)
         if connection is None:
             return None
         try:
-            reply = offer(connection, arguments, console)
+            reply = offer(connection, request, console)
             if reply == wire.ACCEPTED:
                 return relay(connection, console)
             if reply == wire.DECLINED:
@@ -44,24 +38,14 @@ def call(arguments: list[str], console: Console, start: bool = True) -> int | No
     return None
 
 
-def connect(path: str) -> _socket.socket | None:
-    try:
-        connection = _socket.socket(_socket.AF_UNIX)
-    except OSError:
-        return None
-    if connection.connect_ex(path):
-        connection.close()
-        return None
-    return connection
-
-
-def offer(connection: _socket.socket, arguments: list[str], console: Console) -> bytes | None:
+def offer(connection: _socket.socket, request: wire.Request, console: Console) -> bytes | None:
     """The server starts nothing before it has accepted, so until then it is safe to try again."""
     interactive = (console.interactive_output, console.interactive_errors)
-    request = marshal.dumps((arguments, console.environment, console.cwd, *interactive))
     try:
         connection.settimeout(_ACCEPT_SECONDS)
-        wire.send(connection, wire.REQUEST, request)
+        wire.send_values(
+            connection, wire.REQUEST, request, console.environment, console.cwd, *interactive
+        )
         return wire.receive(connection)[0]
     except TimeoutError:
         return wire.DECLINED
@@ -77,14 +61,19 @@ def relay(connection: _socket.socket, console: Console) -> int:
             if kind == wire.WANT_INPUT:
                 wire.send(connection, wire.INPUT, console.read_input(int(body)))
         except ConnectionError:
-            console.write_error(
-                b"ERROR: The resident process ended during this call, so a write may or may not "
-                b"have been stored. Run the command again.\n"
+            console.report_error(
+                "StorageError",
+                "The resident process ended during this call, so a write may or may not have been "
+                "stored. Run the command again.",
             )
             return 1
-        if kind == wire.OUTPUT:
+        if kind == wire.STDOUT:
             console.write_output(body)
-        elif kind == wire.ERROR:
+        elif kind == wire.STDERR:
             console.write_error(body)
+        elif kind == wire.NOTICE:
+            console.report_notice(*marshal.loads(body))
+        elif kind == wire.ERROR:
+            console.report_error(*marshal.loads(body))
         elif kind == wire.EXIT:
             return body[0]

@@ -5,6 +5,7 @@ import sys
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from pathlib import Path
     from typing import TextIO
 
 
@@ -13,6 +14,17 @@ class Console:
     cwd: str
     interactive_output: bool
     interactive_errors: bool
+    _variables: "tuple[dict[str, str], Path] | None" = None
+
+    def variables(self) -> "tuple[dict[str, str], Path]":
+        """The environment over the .env files, and the config folder. Read once for a call."""
+        if self._variables is None:
+            from pathlib import Path
+
+            from omni_recall.config.variables import load_variables
+
+            self._variables = load_variables(self.environment, Path(self.cwd))
+        return self._variables
 
     def read_input(self, limit: int) -> bytes:
         """All of stdin, or the first `limit` bytes."""
@@ -23,6 +35,13 @@ class Console:
 
     def write_error(self, data: bytes) -> None:
         raise NotImplementedError
+
+    def report_notice(self, message: str) -> None:
+        self.write_error(f"{message}\n".encode(errors="replace"))
+
+    def report_error(self, kind: str, message: str) -> None:
+        """`kind` names a class in `errors`."""
+        self.write_error(f"ERROR: {message}\n".encode(errors="replace"))
 
     def cancelled(self) -> bool:
         return False
@@ -66,7 +85,8 @@ class Captured(Console):
 
     def __init__(self, environment: dict[str, str], cwd: str, given: bytes = b"") -> None:
         self.environment, self.cwd, self._given = environment, cwd, given
-        self.output, self.errors = bytearray(), bytearray()
+        self.output = bytearray()
+        self.error: tuple[str, str] | None = None  # its kind and message
 
     def read_input(self, limit: int) -> bytes:
         return self._given[:limit]
@@ -75,4 +95,7 @@ class Captured(Console):
         self.output += data
 
     def write_error(self, data: bytes) -> None:
-        self.errors += data
+        pass  # only progress comes this way
+
+    def report_error(self, kind: str, message: str) -> None:
+        self.error = kind, message

@@ -27,7 +27,7 @@ def _ask(question: str, console: Console) -> Iterator[Json]:
     folder = os.name == "posix" and address.socket_folder()
     home = address.home_key(console.environment, console.cwd)
     for name in os.listdir(folder) if folder else ():
-        if name.startswith(home) and (connection := client.connect(f"{folder}/{name}")):
+        if name.startswith(home) and (connection := wire.connect(f"{folder}/{name}")):
             reply = Captured({}, console.cwd)
             try:
                 accepted = client.offer(connection, [question], reply) == wire.ACCEPTED

@@ -8,11 +8,10 @@ import subprocess
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from pathlib import Path
 
-from omni_recall.config.variables import load_variables
 from omni_recall.errors import RecallError
-from omni_recall.resident import address, client
+from omni_recall.installation import PACKAGE
+from omni_recall.resident import address, wire
 from omni_recall.resident.console import Console
 
 _INHERITED = ("HOME", "PATH", "USER", "LOGNAME", "LD_LIBRARY_PATH", "TMPDIR")
@@ -20,7 +19,11 @@ _TUNING = {
     "MALLOC_ARENA_MAX": "2",  # an arena for each thread would keep memory that none uses
     "OPENBLAS_NUM_THREADS": "1",  # its idle threads spin
 }
-_BOOT = "import sys; sys.path[:0] = sys.argv[3:]; from omni_recall.cli.serve import main; main()"
+# Runs this very copy of the package, without letting what lies beside it shadow other modules.
+_BOOT = (
+    "import sys; sys.path.insert(0, sys.argv.pop(1)); import omni_recall; del sys.path[0]; "
+    "from omni_recall.cli.serve import main; main()"
+)
 
 
 @contextmanager
@@ -37,10 +40,10 @@ def folder_lock(socket_path: str) -> Iterator[None]:
 def launch(path: str, console: Console) -> _socket.socket | None:
     """A connection, or None where the settings or the platform allow no resident process."""
     try:
-        if not client.enabled(load_variables(console.environment, Path(console.cwd))[0]):
+        if not address.enabled(console.variables()[0]):
             return None
         with folder_lock(path):
-            return client.connect(path) or _start(path, console.environment)
+            return wire.connect(path) or _start(path, console.environment)
     except (OSError, RecallError):
         return None
 
@@ -54,24 +57,14 @@ def _start(path: str, environment: dict[str, str]) -> _socket.socket | None:
         for name, value in environment.items()
         if name in _INHERITED or name.startswith(("XDG_", "PYTHON", "OPENBLAS_"))
     }
-    checkout = filter(None, [address.checkout()])
+    python = [sys.executable, "-P", "-X", "utf8", "-c", _BOOT]
     listener = _socket.socket(_socket.AF_UNIX)
     try:
         listener.bind(path)
         os.chmod(path, 0o600)
         listener.listen(1024)
         subprocess.Popen(
-            [
-                sys.executable,
-                "-P",
-                "-X",
-                "utf8",
-                "-c",
-                _BOOT,
-                str(listener.fileno()),
-                path,
-                *checkout,
-            ],
+            [*python, str(PACKAGE.parent), str(listener.fileno()), path],
             cwd="/",
             env=_TUNING | inherited | address.library_variables(environment),
             stdin=subprocess.DEVNULL,
@@ -80,6 +73,6 @@ def _start(path: str, environment: dict[str, str]) -> _socket.socket | None:
             pass_fds=[listener.fileno()],
             start_new_session=True,
         )
-        return client.connect(path)
+        return wire.connect(path)
     finally:
         listener.close()

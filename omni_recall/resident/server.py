@@ -14,10 +14,11 @@ from pathlib import Path
 import orjson
 
 from omni_recall.api.connections import Connections
-from omni_recall.config.variables import load_variables
 from omni_recall.errors import RecallError
-from omni_recall.resident import address, client, control, wire
+from omni_recall.installation import CHECKOUT, PACKAGE
+from omni_recall.resident import address, control, wire
 from omni_recall.resident.background import BackgroundJobs
+from omni_recall.resident.call import Call
 from omni_recall.resident.console import Console
 from omni_recall.resident.launch import folder_lock
 
@@ -36,9 +37,9 @@ class _Caller(Console):
         self._connection, self._stopping = connection, stopping
         self._hang_up = select.poll()
         self._hang_up.register(connection, select.POLLIN)
-        request = marshal.loads(wire.receive(connection)[1])
-        self.arguments: list[str] = request[0]
-        self.environment, self.cwd, self.interactive_output, self.interactive_errors = request[1:]
+        sent = marshal.loads(wire.receive(connection)[1])
+        self.request: wire.Request = sent[0]
+        self.environment, self.cwd, self.interactive_output, self.interactive_errors = sent[1:]
 
     def read_input(self, limit: int) -> bytes:
         wire.send(self._connection, wire.WANT_INPUT, str(limit).encode())
@@ -46,10 +47,16 @@ class _Caller(Console):
 
     def write_output(self, data: bytes) -> None:
         for start in range(0, len(data), 1 << 24):
-            wire.send(self._connection, wire.OUTPUT, data[start : start + (1 << 24)])
+            wire.send(self._connection, wire.STDOUT, data[start : start + (1 << 24)])
 
     def write_error(self, data: bytes) -> None:
-        wire.send(self._connection, wire.ERROR, data)
+        wire.send(self._connection, wire.STDERR, data)
+
+    def report_notice(self, message: str) -> None:
+        wire.send_values(self._connection, wire.NOTICE, message)
+
+    def report_error(self, kind: str, message: str) -> None:
+        wire.send_values(self._connection, wire.ERROR, kind, message)
 
     def cancelled(self) -> bool:
         # A client sends nothing unasked, so anything to read is its hanging up.
@@ -61,7 +68,7 @@ class Server:
         self._listener, self._path, self._handler = listener, path, handler
         self._socket_file = _identity(path)
         # An installer rewrites every file, so one tells; a checkout may change in any.
-        sources = Path(address.PACKAGE).glob("**/*.py" if address.checkout() else "__init__.py")
+        sources = PACKAGE.glob("**/*.py" if CHECKOUT else "__init__.py")
         self._sources = list(map(str, sources))
         self._code = self._code_stamp()
         self._connections = Connections()
@@ -111,7 +118,7 @@ class Server:
             connection.close()
 
     def _run(self, connection: socket.socket, caller: _Caller) -> None:
-        if caller.arguments[0] in (control.STATUS, control.STOP):
+        if caller.request[0] in (control.STATUS, control.STOP):
             self._control(connection, caller)
             return
         if self._retired.is_set() or self._code_stamp() != self._code:
@@ -123,7 +130,10 @@ class Server:
         wire.send(connection, wire.ACCEPTED)
         self._calls += 1
         try:
-            status = self._handler(caller.arguments, caller, self._connections)
+            if isinstance(caller.request, list):
+                status = self._handler(caller.request, caller, self._connections)
+            else:
+                status = Call(caller, self._connections).invoke(*caller.request)
             self._note_folders()
             wire.send(connection, wire.EXIT, bytes([status]))
         finally:
@@ -131,7 +141,7 @@ class Server:
 
     def _control(self, connection: socket.socket, caller: _Caller) -> None:
         wire.send(connection, wire.ACCEPTED)
-        if caller.arguments[0] == control.STOP:
+        if caller.request[0] == control.STOP:
             self._kept_open.append(connection.dup())  # its closing tells the caller we are gone
             self._stopping.set()
             self._retire()
@@ -144,9 +154,9 @@ class Server:
     def _wanted(self, caller: _Caller) -> bool:
         """The client cannot afford to read .env, which may also turn this process off."""
         with suppress(RecallError, ValueError):  # the command itself reports bad settings
-            variables, _ = load_variables(caller.environment, Path(caller.cwd))
+            variables, _ = caller.variables()
             self._idle_seconds = float(variables.get("OMNI_RECALL_IDLE_SECONDS", IDLE_SECONDS))
-            return client.enabled(variables)
+            return address.enabled(variables)
         return True
 
     def _retire(self) -> None:

@@ -1,10 +1,30 @@
 """Messages between client and server: a kind, a length, then that many bytes."""
 
-from _socket import socket
+import marshal
+from _socket import AF_UNIX, socket
+
+# What a client asks for: a command line, or a method of `Memory` with its arguments.
+Request = list[str] | tuple[str, tuple[object, ...], dict[str, object]]
 
 REQUEST, INPUT = b"q", b"i"  # from the client
-ACCEPTED, DECLINED, OUTPUT, ERROR, WANT_INPUT, EXIT = b"a", b"d", b"o", b"e", b"w", b"x"
+ACCEPTED, DECLINED, WANT_INPUT, EXIT = b"a", b"d", b"w", b"x"
+STDOUT, STDERR, NOTICE, ERROR = b"o", b"e", b"n", b"f"
 LARGEST_MESSAGE = (1 << 30) + (1 << 20)
+
+
+def connect(path: str) -> socket | None:
+    try:
+        connection = socket(AF_UNIX)
+    except OSError:
+        return None
+    if connection.connect_ex(path):
+        connection.close()
+        return None
+    return connection
+
+
+def send_values(connection: socket, kind: bytes, *values: object) -> None:
+    send(connection, kind, marshal.dumps(values))  # type: ignore[arg-type]
 
 
 def send(connection: socket, kind: bytes, body: bytes = b"") -> None:

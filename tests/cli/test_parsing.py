@@ -1,3 +1,4 @@
+import inspect
 import shlex
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -46,6 +47,13 @@ def test_wrong_usage(line):
 def test_each_commands_help_has_an_example_that_parses(command):
     assert f"Example:\n  omni-recall {command.name}" in help.details(command)
     parse(command, shlex.split(command.example.partition(" < ")[0]), lambda: "")
+
+
+@pytest.mark.parametrize("command", COMMANDS.values(), ids=COMMANDS)
+def test_a_handler_needs_just_the_arguments_that_the_parser_requires(command):
+    _, *parameters = inspect.signature(command.handler).parameters.values()
+    needed = [p.name for p in parameters if p.default is p.empty and p.kind is not p.VAR_KEYWORD]
+    assert needed == [a.name for a in command.arguments if a.kind in ("required", "many")]
 
 
 @settings(derandomize=True, max_examples=500)

@@ -11,8 +11,10 @@ from pathlib import Path
 import psutil
 import pytest
 
+from omni_recall.errors import NotFoundError
 from omni_recall.resident import address, control
 from omni_recall.resident.console import Captured
+from omni_recall.resident.remote import remote_memory
 from tests.helpers import configure, contents, lines, wait_until
 from tests.shell import ROOT
 
@@ -164,3 +166,14 @@ def test_a_fetch_passes_a_long_import_and_ctrl_c_cancels_that(open_shell, tmp_pa
     process = psutil.Process(*residents(shell))
     wait_until(lambda: process.cpu_percent(0.2) < 10)
     assert shell.json("stats")["memories"] < 10_000
+
+
+@pytest.mark.parametrize("resident", ["1", "0"])
+def test_results_errors_and_notices_come_back_as_data(open_shell, resident, caplog):
+    shell = open_shell(OMNI_RECALL_RESIDENT=resident, OMNI_RECALL_PROVIDER="llmhub")
+    memory = remote_memory(shell.environment, str(shell.cwd))
+    stored = memory.sync("ERROR: 1/2", metadata={"n": [1.5, None]})
+    assert [message[:16] for message in caplog.messages] == ["Embedding failed"]
+    assert memory.get(stored["id"]) == shell.json("get", stored["id"])
+    with pytest.raises(NotFoundError, match=r"^The vault has no key 'x ERROR: y'"):
+        memory.fetch_vault("x ERROR: y")

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 from omni_recall.agents.hooks import EVENTS
-from omni_recall.config.variables import load_variables
 from omni_recall.errors import SettingsError
 from omni_recall.files import private_folder, write_atomically
 from omni_recall.resident.console import Console
@@ -29,7 +28,7 @@ class Failures:
     def __init__(self, console: Console) -> None:
         self._folder: Path | None = None
         with suppress(SettingsError):
-            self._folder = load_variables(console.environment, Path(console.cwd))[1] / "hooks"
+            self._folder = console.variables()[1] / "hooks"
 
     def record(self, event: str, cause: str, fatal: bool = True) -> None:
         failure = Failure(event[:40], " ".join(cause.split())[:_LONGEST_CAUSE], time.time(), fatal)

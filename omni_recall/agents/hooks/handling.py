@@ -1,14 +1,12 @@
 """Runs a hook: answers the waiting client first, then does what can be done without it."""
 
-from pathlib import Path
-
 from omni_recall.agents.hooks import EVENTS, capturing, recalling
 from omni_recall.agents.hooks.conversations import Conversation
 from omni_recall.agents.hooks.failures import Failures
 from omni_recall.agents.hooks.payload import Payload, read_payload
 from omni_recall.api.connections import Connections
 from omni_recall.api.memory import Memory
-from omni_recall.config.loading import load_settings
+from omni_recall.config.loading import settings_from
 from omni_recall.errors import RecallError, UsageError
 from omni_recall.feedback import Listener, listening
 from omni_recall.resident.console import Console
@@ -40,7 +38,7 @@ def handle(event: str, console: Console, connections: Connections) -> None:
 
 
 def _run(payload: Payload, console: Console, connections: Connections) -> None:
-    settings = load_settings(console.environment, Path(console.cwd))
+    settings = settings_from(*console.variables())
     conversation = Conversation(settings.storage.data_folder, payload.session)
 
     def open_memory() -> Memory:

@@ -1,15 +1,18 @@
 """What tools return, kept small enough for any client."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, Literal, NotRequired
 
 import orjson
 from mcp.types import CallToolResult, TextContent
 from typing_extensions import TypedDict
 
+from omni_recall.feedback import Listener
+
 # Claude Code takes 25,000 tokens, and no token is shorter than a byte.
 LARGEST_RESULT = 24_000
 _LONGEST_CONTENT = 3_000
+_MOST_NOTICES, _LONGEST_NOTICE = 4, 300
 
 
 class Entry(TypedDict):
@@ -28,19 +31,19 @@ class Reported(TypedDict):
 
 
 class Found(Reported):
-    results: list[Entry]
+    results: Sequence[Entry]
 
 
 class Opening(Reported):
-    ai_instructions: list[Entry]
-    profiles: list[Entry]
-    recent_memories: list[Entry]
+    ai_instructions: Sequence[Entry]
+    profiles: Sequence[Entry]
+    recent_memories: Sequence[Entry]
 
 
 class Stored(Reported):
     status: Literal["stored", "duplicate", "held"]
     id: str | None
-    similar: list[Entry]
+    similar: Sequence[Entry]
 
 
 class Forgotten(Reported):
@@ -60,15 +63,26 @@ class Secret(Reported):
     value: NotRequired[str]
 
 
-def result(
-    notices: list[str], lists: Mapping[str, list[Any]] | None = None, **fields: Any
-) -> CallToolResult:
-    """`lists` holds items or names, most wanted first; those that do not fit are counted."""
-    data: dict[str, Any] = fields | {name: [] for name in lists or ()}
-    if notices:
-        data["notices"] = notices
+class Notices(Listener):
+    def __init__(self) -> None:
+        self._messages: list[str] = []
+
+    def notice(self, message: str) -> None:
+        self._messages.append(message[:_LONGEST_NOTICE])
+
+    def first_few(self) -> list[str]:
+        more = len(self._messages) - _MOST_NOTICES
+        return self._messages[:_MOST_NOTICES] + ([f"And {more} more notices."] if more > 0 else [])
+
+
+def tool_result(fields: Mapping[str, Any], notices: Notices) -> CallToolResult:
+    """Lists hold items or names, most wanted first; those that do not fit are counted."""
+    lists = {name: value for name, value in fields.items() if isinstance(value, list)}
+    data: dict[str, Any] = {**fields, **{name: [] for name in lists}}
+    if messages := notices.first_few():
+        data["notices"] = messages
     room = LARGEST_RESULT - len(orjson.dumps(data))
-    for name, members in (lists or {}).items():
+    for name, members in lists.items():
         for member in members:
             if room >= 0:
                 member = _entry(member) if isinstance(member, dict) else member

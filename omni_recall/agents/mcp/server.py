@@ -1,21 +1,28 @@
 """Offers the tools that the settings allow."""
 
-from collections.abc import Callable
+import os
+from collections.abc import Callable, Mapping
 from functools import wraps
+from pathlib import Path
 from typing import Any
 
 from mcp.server import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import CallToolResult, ToolAnnotations
 
-from omni_recall.agents.mcp.commands import Commands
+from omni_recall.agents.mcp import PROJECT_VARIABLE
+from omni_recall.agents.mcp.results import Notices, tool_result
 from omni_recall.agents.mcp.tools import Tools
 from omni_recall.config.loading import load_settings
 from omni_recall.config.variables import NAME
 from omni_recall.errors import RecallError, SettingsError
+from omni_recall.feedback import listening
+from omni_recall.resident.console import Console
+from omni_recall.resident.remote import remote_memory
 
-Tool = Callable[..., CallToolResult]
+Tool = Callable[..., Mapping[str, Any]]
 
+_LONGEST_ERROR = 1200
 _INSTRUCTIONS = (
     "The user's long-term memory. Search it before answering about past work and when stuck. "
     "Remember decisions, fixes and preferences as they happen, and tell the user what you stored."
@@ -31,12 +38,17 @@ def _hints(reads: bool = False, destroys: bool = False, repeatable: bool = True)
     )
 
 
-def build_server(commands: Commands) -> MCPServer[Any]:
+def build_server(console: Console) -> MCPServer[Any]:
+    environment = console.environment
+    named = os.path.join(console.cwd, environment.get(PROJECT_VARIABLE, ""))
+    folder = Path(named if os.path.isdir(named) else console.cwd)
     try:
-        settings = load_settings(commands.environment, commands.folder)
-        tools = Tools(commands, settings.mcp_sensitive, settings.mcp_vault)
+        settings = load_settings(environment, folder)
+        sensitive, vault = settings.mcp_sensitive, settings.mcp_vault
     except SettingsError:  # each call reports it, where the model can read it
-        tools = Tools(commands, sensitive=False, vault=False)
+        sensitive = vault = False
+    home = Path(environment.get("HOME") or Path.home())
+    tools = Tools(remote_memory(environment, str(folder)), folder, home, sensitive, vault)
     offered: dict[Tool, ToolAnnotations] = {
         tools.search: _hints(reads=True),
         tools.context: _hints(reads=True),
@@ -53,18 +65,17 @@ def build_server(commands: Commands) -> MCPServer[Any]:
     server: MCPServer[Any] = MCPServer(NAME, instructions=_INSTRUCTIONS, log_level="WARNING")
     for tool, hints in offered.items():
         description = " ".join((tool.__doc__ or "").split())
-        server.tool(description=description, annotations=hints)(_with_readable_errors(tool))
+        server.tool(description=description, annotations=hints)(_reporting(tool))
     return server
 
 
-def _with_readable_errors(tool: Tool) -> Tool:
-    """The SDK hides the text of any exception but its own."""
-
+def _reporting(tool: Tool) -> Callable[..., CallToolResult]:
     @wraps(tool)
     def run(**arguments: Any) -> CallToolResult:
         try:
-            return tool(**arguments)
-        except RecallError as error:
-            raise ToolError(str(error)) from None
+            with listening(notices := Notices()):
+                return tool_result(tool(**arguments), notices)
+        except RecallError as error:  # the SDK hides the text of any exception but its own
+            raise ToolError(str(error)[:_LONGEST_ERROR]) from None
 
     return run

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from omni_recall.agents.hooks import EVENTS
-from omni_recall.agents.mcp.commands import PROJECT_VARIABLE
+from omni_recall.agents.mcp import PROJECT_VARIABLE
 from omni_recall.errors import UsageError
 from omni_recall.resident.console import Console
 from omni_recall.scopes import project_root
@@ -49,7 +49,7 @@ def find_client(name: str, console: Console, project: bool) -> Client:
             base / ".agents" / "skills",
             EVENTS,
             advice="Codex runs new hooks once you have trusted them: type /hooks in it."
-            + " It reads a project's files only if you trust the project." * project,
+            + (" It reads a project's files only if you trust the project." if project else ""),
         )
     if name == "cursor":
         folder = base / ".cursor"

@@ -1,42 +1,40 @@
 """Plugging into agents: the MCP server, hooks, and registering both with a client."""
 
-from functools import partial
+from typing import Annotated
 
-from omni_recall.cli.call import Call
-from omni_recall.cli.table import DRY_RUN, Argument, Reply, command
+from omni_recall.cli.table import (
+    Argument,
+    DryRun,
+    Reply,
+    command,
+)
+from omni_recall.resident.call import Call
 
 
-@command("mcp", "Serve memory to an MCP client on stdin and stdout", "")
+@command("mcp", "Serve memory to an MCP client on stdin and stdout")
 def mcp(call: Call) -> None:
     from omni_recall.agents.mcp import serve
-    from omni_recall.cli.run import run
 
-    serve(call.console, lambda: partial(run, connections=call.connections))
+    serve(call.console)
 
 
-@command(
-    "hook",
-    "Answer an agent's hook, given its JSON on stdin",
-    "prompt < event.json",
-    Argument("event", "session-start, prompt, stop or pre-compact", "required"),
-)
-def hook(call: Call, event: str) -> None:
+@command("hook", "Answer an agent's hook, given its JSON on stdin", "prompt < event.json")
+def hook(
+    call: Call,
+    event: Annotated[str, Argument("session-start, prompt, stop or pre-compact", "required")],
+) -> None:
     from omni_recall.agents.hooks.handling import handle
 
     handle(event, call.console, call.connections)
 
 
-@command(
-    "setup",
-    "Register the MCP server, hooks and skill with an agent",
-    "claude-code --dry-run",
-    Argument("client", "claude-code, codex or cursor", "required"),
-    Argument("project", "for this project only, not for the user", "switch"),
-    Argument("remove", "take the registration out again", "switch"),
-    DRY_RUN,
-)
+@command("setup", "Register the MCP server, hooks and skill with an agent", "claude-code --dry-run")
 def setup(
-    call: Call, client: str, project: bool = False, remove: bool = False, dry_run: bool = False
+    call: Call,
+    client: Annotated[str, Argument("claude-code, codex or cursor", "required")],
+    project: Annotated[bool, Argument("for this project only, not for the user", "switch")] = False,
+    remove: Annotated[bool, Argument("take the registration out again", "switch")] = False,
+    dry_run: DryRun = False,
 ) -> Reply:
     from omni_recall.agents.setup.registering import set_up
 

@@ -1,18 +1,23 @@
 """Looking after a store and the process that serves it."""
 
-from dataclasses import replace
+from typing import Annotated
 
-from omni_recall.cli.call import Call
 from omni_recall.cli.output import counted
-from omni_recall.cli.table import CONTENT, DRY_RUN, Reply, command
+from omni_recall.cli.table import (
+    Argument,
+    DryRun,
+    Reply,
+    command,
+)
 from omni_recall.resident import control
+from omni_recall.resident.call import Call
 
 
-@command("init", "Set up the database, or upgrade it in place", "")
+@command("init", "Set up the database, or upgrade it in place")
 def init(call: Call) -> Reply:
     report = call.memory.init()
     upgraded = (
-        f"; indexed {report['indexed']} existing rows and resealed {report['resealed']}"
+        f"; indexed {report['indexed']} existing rows and encrypted {report['resealed']}"
         if report["indexed"] or report["resealed"]
         else ""
     )
@@ -20,7 +25,7 @@ def init(call: Call) -> Reply:
     return Reply(report, f"SUCCESS: {report['location']} is ready {model}{upgraded}")
 
 
-@command("doctor", "Check the set-up, and say how to mend what fails", "")
+@command("doctor", "Check the set-up, and say how to mend what fails")
 def doctor(call: Call) -> Reply:
     from omni_recall.cli.doctor import examine
 
@@ -31,16 +36,14 @@ def doctor(call: Call) -> Reply:
     return Reply(data, "\n".join(lines), 0 if healthy else 1)
 
 
-@command("reembed", "Move to the configured embedding model, or finish doing so", "")
+@command("reembed", "Move to the configured embedding model, or finish doing so")
 def reembed(call: Call) -> Reply:
     report = call.memory.reembed()
     return Reply(report, f"SUCCESS: embedded {report['embedded']} with the {report['model']}")
 
 
-@command(
-    "hygiene", "Fold duplicates, compact old clusters and archive the faded", "--dry-run", DRY_RUN
-)
-def hygiene(call: Call, dry_run: bool = False) -> Reply:
+@command("hygiene", "Fold duplicates, compact old clusters and archive the faded", "--dry-run")
+def hygiene(call: Call, dry_run: DryRun = False) -> Reply:
     report = call.memory.hygiene(dry_run=dry_run)
     folded, compacted = (
         sum(len(g["ids"]) for g in report[step]) for step in ("folded", "compacted")
@@ -61,24 +64,19 @@ def hygiene(call: Call, dry_run: bool = False) -> Reply:
     return Reply(report, "\n".join(plan))
 
 
-@command(
-    "rotate-key",
-    "Reseal every encrypted row under a new key",
-    "",
-    replace(
-        CONTENT,
-        name="passphrase",
-        kind="optional",
-        help="- reads it from stdin (a new key file line)",
-    ),
-)
-def rotate_key(call: Call, passphrase: str | None = None) -> Reply:
-    resealed = call.memory.rotate_key(passphrase)
+@command("rotate-key", "Re-encrypt the vault and sensitive memories under a new key")
+def rotate_key(
+    call: Call,
+    passphrase: Annotated[
+        str | None, Argument("- reads it from stdin (a new key file line)", stdin=True)
+    ] = None,
+) -> Reply:
+    count = call.memory.rotate_key(passphrase)
     then = ". Now set OMNI_RECALL_KEY to the new passphrase" if passphrase else ""
-    return Reply({"resealed": resealed}, f"SUCCESS: resealed {counted(resealed, 'row')}{then}")
+    return Reply({"resealed": count}, f"SUCCESS: re-encrypted {counted(count, 'row')}{then}")
 
 
-@command("stop", "End the resident process", "")
+@command("stop", "End the resident process")
 def stop(call: Call) -> Reply:
     pids = control.stop(call.console)
     text = f"SUCCESS: stopped process {', '.join(map(str, pids))}"

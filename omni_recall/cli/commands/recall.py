@@ -1,56 +1,59 @@
-"""Memory that behaves like a person's: judged storing, recall, merging, capsules and pictures."""
+"""Judged storing, recall, merging, time capsules and views."""
 
 import shlex
-from dataclasses import replace
-from typing import Any
+from typing import Annotated, TypedDict, Unpack
 
-from omni_recall.cli.call import Call
 from omni_recall.cli.output import brief, counted, in_full, one_line
 from omni_recall.cli.table import (
-    CONTENT,
-    DEEP,
-    ID,
-    IMPORTANCE,
-    READ_SCOPE,
-    WRITE_SCOPE,
     Argument,
+    Content,
+    Deep,
+    Id,
+    ReadScope,
     Reply,
+    WriteScope,
     command,
-    listed,
-    number,
-    whole,
 )
 from omni_recall.errors import UsageError
 from omni_recall.records import MEMORY_TYPES
+from omni_recall.resident.call import Call
 from omni_recall.results import Item
 
 HELD = 3
-_TYPE = Argument("type", ", ".join(MEMORY_TYPES), "option", str.lower)
+_TYPES = ", ".join(MEMORY_TYPES)
+
+
+class StoreOptions(TypedDict, total=False):
+    keywords: Annotated[list[str], Argument("separated by commas", "option")]
+    emotion: Annotated[float, Argument("how strongly it was felt, from 0 to 1", "option")]
+    title: Annotated[str, Argument("in place of the automatic one", "option")]
+    merge_ids: Annotated[list[str], Argument('the memories this replaces; "" for none', "option")]
+    importance: Annotated[float, Argument("from 0 to 1 (0.5)", "option")]
+    scope: WriteScope
 
 
 @command(
     "store",
     "Store a memory, unless similar ones need judging first",
     '--type decision --keywords "db,postgres" "We chose Postgres for its row security"',
-    CONTENT,
-    _TYPE,
-    Argument("keywords", "separated by commas", "option", listed),
-    Argument("emotion", "how strongly it was felt, from 0 to 1", "option", number),
-    Argument("title", "in place of the automatic one", "option"),
-    Argument("merge_ids", 'the memories this one replaces; "" for none', "option", listed),
-    replace(IMPORTANCE, kind="option"),
-    WRITE_SCOPE,
 )
-def store(call: Call, content: str, **given: Any) -> Reply:
-    if "type" not in given:
-        raise UsageError(f"--type is missing. The types are {', '.join(MEMORY_TYPES)}.")
-    outcome = call.memory.store(content, **given)
+def store(
+    call: Call,
+    content: Content,
+    type: Annotated[str | None, Argument(_TYPES, "option")] = None,
+    **options: Unpack[StoreOptions],
+) -> Reply:
+    if type is None:
+        raise UsageError(f"--type is missing. The types are {_TYPES}.")
+    type = type.lower()
+    outcome = call.memory.store(content, type, **options)
     if outcome["status"] == "stored":
-        merged = f", merging {', '.join(ids)}" if (ids := given.get("merge_ids")) else ""
-        return Reply(outcome, f"SUCCESS: stored {given['type']} {outcome['id']}{merged}")
+        merged = options.get("merge_ids")
+        merging = f", merging {', '.join(merged)}" if merged else ""
+        return Reply(outcome, f"SUCCESS: stored {type} {outcome['id']}{merging}")
     flags = " ".join(
         f"--{name} {shlex.quote(','.join(value) if isinstance(value, list) else str(value))}"
-        for name, value in given.items()
+        for name, value in {"type": type, **options}.items()
     )
     ids = ",".join(item["id"] for item in outcome["similar"])
     text = shlex.quote(content)
@@ -66,48 +69,45 @@ def store(call: Call, content: str, **given: Any) -> Reply:
     return Reply(outcome, "\n".join(lines), HELD)
 
 
-@command(
-    "recall",
-    "Recall the best few memories",
-    '"why did we choose Postgres" --judge',
-    Argument("query", "what to recall", "required", stdin=True),
-    Argument("limit", "at most so many (3)", convert=whole),
-    replace(_TYPE, help="only this type", convert=str),
-    Argument("judge", "show the full text, similarity, type and date", "switch"),
-    Argument("expand", "add memories that emerge by association", "switch"),
-    DEEP,
-    READ_SCOPE,
-)
-def recall(call: Call, judge: bool = False, **given: Any) -> Reply:
+class RecallOptions(TypedDict, total=False):
+    limit: Annotated[int, Argument("at most so many (3)")]
+    type: Annotated[str, Argument("only this type", "option")]
+    expand: Annotated[bool, Argument("add memories that emerge by association", "switch")]
+    deep: Deep
+    scope: ReadScope
+
+
+@command("recall", "Recall the best few memories", '"why did we choose Postgres" --judge')
+def recall(
+    call: Call,
+    query: Annotated[str, Argument("what to recall", "required", stdin=True)],
+    judge: Annotated[
+        bool, Argument("show the full text, similarity, type and date", "switch")
+    ] = False,
+    **options: Unpack[RecallOptions],
+) -> Reply:
     def line(place: int, item: Item) -> str:
         title = item.get("title", "")
         lead = "" if item["content"].startswith(title) else f"{title}: "
         text = in_full(item) if judge else f"{lead}{brief(item['content'], 400)} ({item['id']})"
         return f"~ Association, {item['link']}: {text}" if "link" in item else f"{place}. {text}"
 
-    items = call.memory.recall(**given)
+    items = call.memory.recall(query, **options)
     return Reply(
         items, "\n".join(line(*pair) for pair in enumerate(items, 1)) or "Nothing comes to mind."
     )
 
 
-@command(
-    "merge",
-    "Preview the cluster around a memory, or replace it",
-    "--id m-3f2a9c41d07be655",
-    replace(ID, kind="option", help="the anchor"),
-    Argument("threshold", "how alike the others must be (0.68)", "option", number),
-    replace(CONTENT, kind="option"),
-    Argument("apply", "replace the cluster with the content, recoverably", "switch"),
-    Argument("only", "replace only these ids of the cluster", "option", listed),
-)
+@command("merge", "Preview the cluster around a memory, or replace it", "--id m-3f2a9c41d07be655")
 def merge(
     call: Call,
-    id: str | None = None,
-    threshold: float = 0.68,
-    content: str | None = None,
-    apply: bool = False,
-    only: list[str] | None = None,
+    id: Annotated[str | None, Argument("the anchor", "option")] = None,
+    threshold: Annotated[float, Argument("how alike the others must be (0.68)", "option")] = 0.68,
+    content: Annotated[
+        str | None, Argument("the text, or - for stdin", "option", stdin=True)
+    ] = None,
+    apply: Annotated[bool, Argument("replace the cluster with the content", "switch")] = False,
+    only: Annotated[list[str] | None, Argument("replace only these of its ids", "option")] = None,
 ) -> Reply:
     if id is None or (apply and content is None):
         raise UsageError("merge needs --id, and --apply needs --content.")
@@ -127,69 +127,69 @@ def merge(
     )
 
 
+class LockOptions(TypedDict, total=False):
+    content: Annotated[str, Argument("the text, or - to read it from stdin", stdin=True)]
+    until: Annotated[str, Argument("a date, or a span such as 90d (30 days)", "option")]
+    id: Annotated[str, Argument("seal this memory, in place of a new text", "option")]
+    scope: WriteScope
+
+
 @command(
     "capsule lock",
     "Seal a text or a memory until a date",
     '"Did the rewrite pay off?" --until "in 6 months"',
-    replace(CONTENT, kind="optional"),
-    Argument("until", "a date, or a span such as 90d (30 days)", "option"),
-    replace(ID, kind="option", help="seal this memory, in place of a new text"),
-    WRITE_SCOPE,
 )
-def capsule_lock(call: Call, **given: Any) -> Reply:
-    item = call.memory.lock_capsule(**given)
+def capsule_lock(call: Call, **options: Unpack[LockOptions]) -> Reply:
+    item = call.memory.lock_capsule(**options)
     data = {"status": "stored", "id": item["id"], "similar": [], "unlock_at": item["unlock_at"]}
     return Reply(data, f"SUCCESS: sealed {item['id']} until {item['unlock_at']}")
 
 
-@command("capsule list", "List time capsules", "", READ_SCOPE)
-def capsule_list(call: Call, **given: Any) -> Reply:
+@command("capsule list", "List time capsules")
+def capsule_list(call: Call, scope: ReadScope = "project") -> Reply:
     def line(item: Item) -> str:
         if item.get("state"):
             return f"{item['id']} sealed until {item['unlock_at']}"
         return f"{item['id']} open since {item['unlock_at']}: {brief(item['content'])}"
 
-    items = call.memory.capsules(**given)
+    items = call.memory.capsules(scope=scope)
     return Reply(items, "\n".join(map(line, items)) or "There are no time capsules.")
 
 
-@command(
-    "capsule unseal",
-    "Open a time capsule",
-    "m-3f2a9c41d07be655 --force",
-    ID,
-    Argument("force", "open it before its date", "switch"),
-)
-def capsule_unseal(call: Call, id: str, force: bool = False) -> Reply:
+@command("capsule unseal", "Open a time capsule", "m-3f2a9c41d07be655 --force")
+def capsule_unseal(
+    call: Call,
+    id: Id,
+    force: Annotated[bool, Argument("open it before its date", "switch")] = False,
+) -> Reply:
     item = call.memory.unseal_capsule(id, force=force)
     data = {"status": "stored", "similar": [], **item}
     return Reply(data, f"SUCCESS: unsealed {item['id']}: {one_line(item['content'])}")
 
 
-@command(
-    "stats", "Count what is stored", "", replace(READ_SCOPE, help="project, global or a name (all)")
-)
-def stats(call: Call, **given: Any) -> Reply:
+@command("stats", "Count what is stored")
+def stats(
+    call: Call, scope: Annotated[str, Argument("project, global or a name (all)", "option")] = "all"
+) -> Reply:
     def shown(value: object) -> str:
         if isinstance(value, dict):
             return ", ".join(f"{name} {count:,}" for name, count in value.items()) or "none"
         return f"{value:,}" if isinstance(value, int) else str(value or "none")
 
-    figures = call.memory.stats(**given)
+    figures = call.memory.stats(scope=scope)
     lines = (
         f"{name.replace('_', ' ').capitalize():20}{shown(value)}" for name, value in figures.items()
     )
     return Reply(figures, "\n".join(lines))
 
 
-@command(
-    "viz",
-    "Draw the store as one offline HTML page",
-    "mindmap --output mindmap.html",
-    Argument("view", "panorama (the default), mindmap or portrait"),
-    Argument("output", "the file to write (VIEW.html in the data folder)", "option", path=True),
-    READ_SCOPE,
-)
-def viz(call: Call, **given: Any) -> Reply:
-    path = call.memory.viz(**given)
+class ViewOptions(TypedDict, total=False):
+    view: Annotated[str, Argument("panorama (the default), mindmap or portrait")]
+    output: Annotated[str, Argument("the file (VIEW.html in the data folder)", "option", path=True)]
+    scope: ReadScope
+
+
+@command("viz", "Draw the store as one offline HTML page", "mindmap --output mindmap.html")
+def viz(call: Call, **options: Unpack[ViewOptions]) -> Reply:
+    path = call.memory.viz(**options)
     return Reply({"path": str(path)}, f"SUCCESS: wrote {path}")

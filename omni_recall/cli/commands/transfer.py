@@ -1,38 +1,47 @@
 """Memories in bulk: import, export and extraction."""
 
 from itertools import islice
-from typing import Any
+from typing import Annotated, TypedDict, Unpack
 
-from omni_recall.cli.call import Call
 from omni_recall.cli.output import brief, counted
-from omni_recall.cli.table import DRY_RUN, ENCODING, WRITE_SCOPE, Argument, Reply, command
-
-
-@command(
-    "import",
-    "Add memories from JSON Lines, a JSON array or a yishi export",
-    "backup.jsonl",
-    Argument("file", "a path, or - for stdin", "required", path=True),
-    ENCODING,
-    WRITE_SCOPE,
+from omni_recall.cli.table import (
+    Argument,
+    DryRun,
+    Encoding,
+    Reply,
+    WriteScope,
+    command,
 )
-def import_file(call: Call, file: str, **given: Any) -> Reply:
+from omni_recall.resident.call import Call
+
+
+class ImportOptions(TypedDict, total=False):
+    encoding: Encoding
+    scope: WriteScope
+
+
+@command("import", "Add memories from JSON Lines, a JSON array or a yishi export", "backup.jsonl")
+def import_file(
+    call: Call,
+    file: Annotated[str, Argument("a path, or - for stdin", "required", path=True)],
+    **options: Unpack[ImportOptions],
+) -> Reply:
     from omni_recall.transfer.importing import LARGEST_IMPORT
 
     source = call.read_bytes(LARGEST_IMPORT) if file == "-" else file
-    report = call.memory.import_file(source, **given)
+    report = call.memory.import_file(source, **options)
     counts = f"imported {report['imported']:,}; {report['skipped']:,} already stored"
     return Reply(report, f"{'SUCCESS' if report['imported'] else 'SKIP'}: {counts}")
 
 
 @command(
-    "export",
-    "Write everything as JSON Lines, or what is readable as Markdown",
-    "backup.jsonl",
-    Argument("file", "a path (stdout)", path=True),
-    Argument("format", "jsonl (the default), md or timeline", "option"),
+    "export", "Write everything as JSON Lines, or what is readable as Markdown", "backup.jsonl"
 )
-def export(call: Call, file: str = "-", format: str = "jsonl") -> Reply | None:
+def export(
+    call: Call,
+    file: Annotated[str, Argument("a path (stdout)", path=True)] = "-",
+    format: Annotated[str, Argument("jsonl (the default), md or timeline", "option")] = "jsonl",
+) -> Reply | None:
     if file != "-":
         path = call.memory.export_file(file, format)
         return Reply({"path": str(path)}, f"SUCCESS: wrote {path}")
@@ -42,20 +51,20 @@ def export(call: Call, file: str = "-", format: str = "jsonl") -> Reply | None:
     return None
 
 
-@command(
-    "extract",
-    "Store what is worth keeping from a conversation",
-    "transcript.jsonl --dry-run",
-    Argument("file", "a transcript, or - for stdin (the default)", path=True),
-    Argument("verbatim", "keep every turn instead", "switch"),
-    DRY_RUN,
-    ENCODING,
-    WRITE_SCOPE,
-)
-def extract(call: Call, file: str = "-", **given: Any) -> Reply:
+class ExtractOptions(ImportOptions, total=False):
+    verbatim: Annotated[bool, Argument("keep every turn instead", "switch")]
+    dry_run: DryRun
+
+
+@command("extract", "Store what is worth keeping from a conversation", "transcript.jsonl --dry-run")
+def extract(
+    call: Call,
+    file: Annotated[str, Argument("a transcript, or - for stdin (the default)", path=True)] = "-",
+    **options: Unpack[ExtractOptions],
+) -> Reply:
     from omni_recall.capture.transcripts import MAX_BYTES
 
-    report = call.memory.extract(call.read_bytes(MAX_BYTES) if file == "-" else file, **given)
+    report = call.memory.extract(call.read_bytes(MAX_BYTES) if file == "-" else file, **options)
     items = report["memories"]
     counts = (
         f"{counted(len(items), 'memory', 'memories')} from {counted(report['turns'], 'new turn')}"

@@ -1,17 +1,24 @@
-"""One run of a command: its caller's console, its store, and where its notices go."""
+"""One call by the shell or MCP: its caller's console, its store, and where its notices go."""
 
 import time
+import traceback
+from collections.abc import Callable
 from pathlib import Path
+
+import orjson
 
 from omni_recall.api.connections import Connections
 from omni_recall.api.memory import Memory
-from omni_recall.config.loading import load_settings
-from omni_recall.errors import InputError
-from omni_recall.feedback import Listener
+from omni_recall.config.loading import settings_from
+from omni_recall.errors import InputError, RecallError, UsageError
+from omni_recall.feedback import Listener, listening
 from omni_recall.files import decode
 from omni_recall.lazy import lazy
+from omni_recall.records import Json
 from omni_recall.resident.console import Console
 from omni_recall.validation import LONGEST_TEXT
+
+FAILED, WRONG_USAGE, CANCELLED = 1, 2, 130
 
 
 class Call(Listener):
@@ -26,8 +33,34 @@ class Call(Listener):
 
     @lazy
     def memory(self) -> Memory:
-        cwd = Path(self.console.cwd)
-        return Memory(self.connections.workspace(load_settings(self.console.environment, cwd)), cwd)
+        settings = settings_from(*self.console.variables())
+        return Memory(self.connections.workspace(settings), Path(self.console.cwd))
+
+    def run(self, work: Callable[[], int]) -> int:
+        """Returns the exit status. Notices and any error go to the console."""
+        try:
+            with listening(self):
+                return work()
+        except KeyboardInterrupt:
+            return CANCELLED
+        except BrokenPipeError:
+            raise
+        except Exception as error:
+            if not isinstance(error, RecallError):
+                error = RecallError(_unexpected(error, self.console))
+            self.end_progress()
+            self.console.report_error(type(error).__name__, str(error))
+            return WRONG_USAGE if isinstance(error, UsageError) else FAILED
+
+    def invoke(self, method: str, arguments: tuple[object, ...], options: Json) -> int:
+        """Calls a method of `Memory`, and writes its result as JSON."""
+
+        def work() -> int:
+            result = getattr(self.memory, method)(*arguments, **options)
+            self.console.write_output(orjson.dumps(result))
+            return 0
+
+        return self.run(work)
 
     def read_bytes(self, limit: int) -> bytes:
         if len(data := self.console.read_input(limit + 1)) > limit:
@@ -46,7 +79,7 @@ class Call(Listener):
         if message not in self._noticed:
             self._noticed.add(message)
             self.end_progress()
-            self._tell(f"{message}\n")
+            self.console.report_notice(message)
 
     def progress(self, task: str, done: int, total: int) -> None:
         now, interactive = time.monotonic(), self.console.interactive_errors
@@ -73,3 +106,18 @@ class Call(Listener):
 
     def _tell(self, text: str) -> None:
         self.console.write_error(text.encode(errors="replace"))
+
+
+def _unexpected(error: Exception, console: Console) -> str:
+    if console.environment.get("OMNI_RECALL_DEBUG"):
+        return traceback.format_exc()
+    if isinstance(error, MemoryError):
+        return "Out of memory. Free some, or split the input into parts."
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.filename or 'The system refused'}: {error.strerror}."
+    # The exception's own text might quote a secret.
+    place = traceback.extract_tb(error.__traceback__)[-1]
+    return (
+        f"Unexpected {type(error).__name__} in {place.name}, line {place.lineno}. "
+        "Run it again with OMNI_RECALL_DEBUG=1 and report what that shows."
+    )
