@@ -19,8 +19,10 @@ from omni_recall.errors import EncryptionError
 from omni_recall.feedback import notice
 from omni_recall.files import decode, private_folder, write_atomically
 
-_VERSION = "omni1"
-_ENVELOPE = re.compile(rf"{_VERSION}:([0-9a-f]{{32}}:[0-9a-f]{{16}}):([\w=-]+)", re.ASCII)
+_VERSION = 1
+_PREFIX = f"omni{_VERSION}"
+_ANY_ENVELOPE = re.compile(r"omni([0-9]{1,9}):")
+_ENVELOPE = re.compile(rf"{_PREFIX}:([0-9a-f]{{32}}:[0-9a-f]{{16}}):([\w=-]+)", re.ASCII)
 _FERNET_TOKEN = re.compile(r"gAAAA[\w-]{90,}={0,2}", re.ASCII)
 _NONCE_BYTES = 12
 
@@ -42,15 +44,15 @@ class Cipher:
 
     def encrypt(self, row_id: str, plain: bytes) -> str:
         nonce = secrets.token_bytes(_NONCE_BYTES)
-        body = nonce + self._aes.encrypt(nonce, plain, f"{_VERSION}:{row_id}".encode())
-        return f"{_VERSION}:{self.name}:{base64.urlsafe_b64encode(body).decode()}"
+        body = nonce + self._aes.encrypt(nonce, plain, f"{_PREFIX}:{row_id}".encode())
+        return f"{_PREFIX}:{self.name}:{base64.urlsafe_b64encode(body).decode()}"
 
     def decrypt(self, row_id: str, envelope: str) -> bytes:
         try:
-            if (parts := _ENVELOPE.fullmatch(envelope)) and parts[1] == self.name:
+            if (parts := _parse(envelope)) and parts[1] == self.name:
                 body = base64.urlsafe_b64decode(parts[2])
                 nonce, encrypted = body[:_NONCE_BYTES], body[_NONCE_BYTES:]
-                return self._aes.decrypt(nonce, encrypted, f"{_VERSION}:{row_id}".encode())
+                return self._aes.decrypt(nonce, encrypted, f"{_PREFIX}:{row_id}".encode())
         except (InvalidTag, ValueError):
             pass
         raise EncryptionError(
@@ -60,8 +62,17 @@ class Cipher:
 
 
 def key_name(envelope: str) -> str | None:
-    parts = _ENVELOPE.fullmatch(envelope)
+    parts = _parse(envelope)
     return parts[1] if parts else None
+
+
+def _parse(envelope: str) -> re.Match[str] | None:
+    if (found := _ANY_ENVELOPE.match(envelope)) and int(found[1]) > _VERSION:
+        raise EncryptionError(
+            "A vault value or sensitive memory was encrypted by a newer omni-recall. "
+            "Upgrade omni-recall."
+        )
+    return _ENVELOPE.fullmatch(envelope)
 
 
 class Keyring:

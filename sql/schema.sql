@@ -1,5 +1,6 @@
 -- The omni-recall schema, format 1. Paste it into Supabase's SQL editor, or let `omni-recall init`
 -- apply it. It can be run again, and it keeps every row of a database made by the original script.
+-- Over an older format it leaves the version as it is, and the next call migrates the rows.
 
 do $$
 declare
@@ -47,7 +48,7 @@ create table if not exists public.memories (
 
 create table if not exists public.nsfw_memories (
   id bigint primary key generated always as identity,
-  content text not null,  -- sealed, together with its vectors
+  content text not null,  -- encrypted, together with its vectors
   embedding vector(1536)  -- always null: a vector gives away its text
 );
 
@@ -69,7 +70,7 @@ create table if not exists public.instructions (
 
 create table if not exists public.vault (
   key text primary key,
-  value text not null  -- sealed
+  value text not null  -- encrypted
 );
 
 -- The format, the embedding model and its calibration, the name of the key, and bookmarks.

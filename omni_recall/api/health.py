@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
-from omni_recall.backends.engine import FORMAT, Filter
+from omni_recall.backends.engine import Filter
 from omni_recall.embeddings.providers import is_configured, make_embedder
 from omni_recall.errors import ModelError, RecallError, StorageError
 from omni_recall.records import ENCRYPTED_STORES, Store
@@ -27,7 +27,7 @@ def check_store(workspace: Workspace) -> Iterator[Check]:
     yield attempt("folders", partial(_folders, workspace))
     yield (database := attempt("database", partial(_database, workspace)))
     if database.ok:
-        yield Check("schema", True, f"format {FORMAT}")
+        yield Check("schema", True, f"format {workspace.engine.format}")
         for name, test in (("model", _model), ("key", _key), ("pending embeddings", _pending)):
             yield attempt(name, partial(test, workspace))
 

@@ -9,11 +9,8 @@ from typing import Literal, NamedTuple, Protocol
 import orjson
 
 from omni_recall.backends.candidates import Candidates, IndexEntry, Probe
-from omni_recall.errors import StorageError
 from omni_recall.records import SEARCHABLE_STATES, Record, State, Store
 from omni_recall.vectors import VectorSpace
-
-FORMAT = 1
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,12 +28,17 @@ class Filter:
     documents: Sequence[str] | None = None
     documents_under: str | None = None  # a prefix of the document's location
     # notes: not chunks of a document. entries: notes, and the first chunk of each document.
-    only: Literal["notes", "entries", "capsules", "unindexed", "unembedded"] | None = None
+    # unindexed: without terms. new: unindexed, and never indexed before.
+    only: Literal["notes", "entries", "capsules", "unindexed", "new", "unembedded"] | None = None
     after_seq: int | None = None
 
     def added_since(self, seen: Iterable[Record]) -> "Filter":
         """The rows stored after those that a read of this filter saw."""
         return replace(self, after_seq=max((record.seq for record in seen), default=0))
+
+    def during(self, period: tuple[datetime, datetime]) -> "Filter":
+        start, end = period
+        return replace(self, since=max(start, self.since or start), until=end)
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,6 +67,7 @@ class Changes:
     assumes: dict[str, str | None] = field(default_factory=dict)  # of meta values
     meta: dict[str, str] = field(default_factory=dict)
     dimensions: int | None = None  # drop every vector, and take this size from now on
+    recount: bool = False  # make term statistics and indexes again from the rows' terms
     scrub: bool = False  # also clear deleted text out of free pages and logs
 
 
@@ -75,7 +78,7 @@ class Facts:
     space: str | None  # the meta value; see `vector_space`
     key: str | None  # names the key that encrypts its rows
     next_unlock: datetime | None
-    unindexed: bool  # rows were added with plain SQL
+    unindexed: bool  # rows lack terms, after plain SQL, an edit by hand or a migration
     unembedded: bool
 
     @property
@@ -99,6 +102,7 @@ class Engine(Searchable, Protocol):
     """Stores rows and offers candidates. Each call is one transaction and one round trip.
 
     `facts` may be cached. A read then raises ConflictError once they are out of date.
+    A store in an older format is migrated on first use, and one in a newer format is refused.
     """
 
     @property
@@ -109,6 +113,11 @@ class Engine(Searchable, Protocol):
     @property
     def remote(self) -> bool:
         """Whether they are on another host."""
+        ...
+
+    @property
+    def format(self) -> int:
+        """The version of its stored format that this release reads and writes."""
         ...
 
     def facts(self) -> Facts: ...
@@ -130,11 +139,3 @@ class Engine(Searchable, Protocol):
     def optimize(self) -> None:
         """Readies indexes and statistics after a bulk write."""
         ...
-
-
-def require_known_format(found: int, location: str) -> None:
-    if found > FORMAT:
-        raise StorageError(
-            f"{location} was written by a newer omni-recall (format {found}; this release reads "
-            f"{FORMAT}) and was left untouched. Upgrade omni-recall."
-        )

@@ -55,6 +55,19 @@ def to_record(row: Sequence[Any], vectors: Vectors | None = None) -> Record:
 def to_row(put: Put) -> Json:
     """Every written column but `terms` and the vectors, whose forms differ by engine."""
     record, entry = put.record, put.entry
+    return record_columns(record) | {
+        "version": record.version + 1,
+        "length": entry.length,
+        "thread": entry.thread,
+        "speaker": entry.speaker,
+        "traits": entry.traits,
+        "fingerprint": entry.fingerprint,
+        "passages": 0 if record.vectors is None else len(record.vectors),
+    }
+
+
+def record_columns(record: Record) -> Json:
+    """The columns that hold the record itself, as against what is worked out from it."""
     return {
         "uid": record.id,
         "content": record.content,
@@ -69,14 +82,7 @@ def to_row(put: Put) -> Json:
         "position": record.position,
         "unlock_at": record.unlock_at and time_text(record.unlock_at),
         "updated_at": record.updated_at and time_text(record.updated_at),
-        "version": record.version + 1,
         "details": to_details(record) or None,
-        "length": entry.length,
-        "thread": entry.thread,
-        "speaker": entry.speaker,
-        "traits": entry.traits,
-        "fingerprint": entry.fingerprint,
-        "passages": 0 if record.vectors is None else len(record.vectors),
     }
 
 

@@ -14,6 +14,7 @@ _ONLY = {
     "entries": "(t.document is null or t.position = 0)",
     "capsules": "t.unlock_at is not null",
     "unindexed": "t.terms is null",
+    "new": "t.terms is null and t.fingerprint is null",
 }
 ORDERS = {
     "newest": "t.created_at desc, t.seq desc",

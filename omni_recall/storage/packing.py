@@ -1,6 +1,7 @@
 """Packs everything that gives a record's text away into one `content`, and unpacks it."""
 
 import base64
+import re
 import zlib
 from dataclasses import replace
 
@@ -12,7 +13,9 @@ from omni_recall.errors import InputError
 from omni_recall.records import Record
 
 # A capsule is a promise not to look, not a secret: it must open on its date with no key at hand.
-_CAPSULE_PREFIX = "capsule1:"
+_CAPSULE_VERSION = 1
+_CAPSULE_PREFIX = f"capsule{_CAPSULE_VERSION}:"
+_ANY_CAPSULE = re.compile(r"capsule([0-9]{1,9}):")
 _LARGEST_CAPSULE = 1 << 28
 
 
@@ -22,6 +25,10 @@ def seal_capsule(record: Record) -> Record:
 
 
 def open_capsule(record: Record) -> Record:
+    if (found := _ANY_CAPSULE.match(record.content)) and int(found[1]) > _CAPSULE_VERSION:
+        raise InputError(
+            f"The capsule {record.id} was sealed by a newer omni-recall. Upgrade omni-recall."
+        )
     try:
         packed = base64.urlsafe_b64decode(record.content.removeprefix(_CAPSULE_PREFIX))
         return unpack(record, zlib.decompressobj().decompress(packed, _LARGEST_CAPSULE))

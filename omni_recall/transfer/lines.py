@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 import orjson
 
 from omni_recall import validation
+from omni_recall.backends.migrations import Format, Migration, rewritten
 from omni_recall.backends.rows import from_details, time_text, to_details
 from omni_recall.errors import InputError, UsageError
 from omni_recall.records import (
@@ -26,7 +27,9 @@ from omni_recall.text.dates.parsing import parse_moment
 
 Value = TypeVar("Value")
 
-EXPORT_FORMAT = 1
+FORMAT = Format(
+    Migration(),
+)
 _FORMAT_KEY = "omni_recall"
 _EMOTION_WORDS = {"extreme": 1.0, "high": 0.8, "medium": 0.5, "low": 0.2}
 _TIMES = ("unlock_at", "updated_at", "used_at")
@@ -42,7 +45,7 @@ def to_line(record: Record) -> Json:
         **{name: (moment := getattr(record, name)) and time_text(moment) for name in _TIMES},
     }
     return {
-        _FORMAT_KEY: EXPORT_FORMAT,
+        _FORMAT_KEY: FORMAT.version,
         "id": record.id,
         "store": record.store.value,
         "content": record.content,
@@ -113,8 +116,9 @@ def _keywords(given: Any) -> tuple[str, ...]:
 
 
 def _exported(line: Json) -> Record:
-    if line[_FORMAT_KEY] != EXPORT_FORMAT:
-        raise InputError("This export is from a newer omni-recall. Upgrade omni-recall.")
+    if type(version := line[_FORMAT_KEY]) is not int or version < 1:
+        raise InputError(f'"{_FORMAT_KEY}" must be the number of an export format, such as 1.')
+    pending = FORMAT.pending(version, "This export", InputError)
     try:
         if not Store.of(line["id"]):
             raise InputError(f"{line['id'][:40]!r} is not an omni-recall id.")
@@ -141,7 +145,7 @@ def _exported(line: Json) -> Record:
         raise InputError("A field has another type than an export gives it.") from None
     if record.state is State.SEALED:
         open_capsule(record)  # a damaged one is refused now, and not found out on its date
-    return record
+    return rewritten(record, pending)
 
 
 def _if_usable(read: Callable[[Json], Value | None], fields: Json) -> Value | None:

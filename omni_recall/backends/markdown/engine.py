@@ -19,7 +19,7 @@ from omni_recall.backends.markdown.index import Catalogue, Index
 from omni_recall.backends.markdown.intake import Intake
 from omni_recall.backends.markdown.journal import Journal
 from omni_recall.backends.markdown.layout import place_of
-from omni_recall.backends.markdown.marker import MARKER, marker_text, read_key
+from omni_recall.backends.markdown.marker import FORMAT, MARKER, Marker, marker_text, read_marker
 from omni_recall.backends.markdown.placing import Placing
 from omni_recall.backends.markdown.watcher import Survey, Watcher
 from omni_recall.backends.sqlite.engine import BUSY_SECONDS
@@ -50,11 +50,16 @@ class MarkdownEngine:
         self._index = Index(self._index_path)
         self._inode: int | None = None  # of the index, once it has followed the files
         self._catalogue = Catalogue(None, {}, {})
+        self._accepted_marker: str | None = None  # its digest, once found to be of this format
         self._told: tuple[Listener, list[str]] | None = None
 
     @property
     def location(self) -> str:
         return str(self._root)
+
+    @property
+    def format(self) -> int:
+        return FORMAT.version
 
     def facts(self) -> Facts:
         try:
@@ -91,18 +96,20 @@ class MarkdownEngine:
             with index.transaction(write=True):
                 changes, ids = self._visible_part(changes)
                 index.commit(replace(changes, scrub=False))
-                if ids or "key" in changes.meta:
-                    self._write(ids, rekeyed="key" in changes.meta)
+                if rekeyed := "key" in changes.meta:
+                    self._require_readable_secrets()
+                if ids or rekeyed:
+                    self._write(ids, with_marker=rekeyed)
             if changes.scrub:
                 index.commit(Changes(scrub=True))  # the log clears only outside a transaction
 
     @contextmanager
     def upgrading(self) -> Iterator[None]:
-        """There is no older format. What the block does is indexing, which changes no file."""
+        """Not one transaction with the block, which only indexes and so changes no file."""
         with self._locked():
             self._follow()
             if MARKER not in self._catalogue.digests:
-                self._write(set(), rekeyed=False)
+                self._write(set(), with_marker=True)
         yield
 
     def snapshot(self) -> AbstractContextManager[object]:
@@ -138,6 +145,9 @@ class MarkdownEngine:
             return False
 
     def _matches(self, survey: Survey) -> bool:
+        # An index that matches the files proves nothing, if a newer release has brought it there.
+        if survey.digests.get(MARKER) != self._accepted_marker:
+            return False
         self._catalogue = catalogue = self._index.catalogue(self._catalogue)
         return survey.digests == catalogue.digests and not self._journal.unfinished
 
@@ -160,25 +170,34 @@ class MarkdownEngine:
             ) from None
 
     def _follow(self) -> Survey:
-        """Brings the index up to the files. Needs the lock."""
+        """Brings the index up to the files, and the files up to this format. Needs the lock."""
         survey = self._watcher.survey()
         if self._index_is_ours() and self._matches(survey) and not survey.leftovers:
             return survey
-        key = read_key(self._root) if MARKER in survey.digests else None
+        marker = self._read_marker(survey)
         if survey.leftovers or self._journal.unfinished:
             self._journal.finish(survey.leftovers)
             survey = self._watcher.survey()
-            key = read_key(self._root) if MARKER in survey.digests else None
+            marker = self._read_marker(survey)
         index = self._index if self._index_is_ours() else self._reopen()
         known, found = index.catalogue(self._catalogue).digests, survey.digests
         inode = self._index_path.stat().st_ino
         if changed := {p: found.get(p) for p in {*known, *found} if known.get(p) != found.get(p)}:
             with index.transaction(write=True):
-                index.set_meta("key", key)
+                index.set_meta("key", marker.key)
                 Intake(self._root, index).run(changed)
         self._index, self._inode = index, inode
         self._catalogue = index.catalogue(self._catalogue)
+        if marker.pending:
+            # The journal writes the rewritten bullets and the new marker as one.
+            with index.transaction(write=True):
+                self._write(index.migrate(marker.pending), with_marker=True)
+            return self._follow()
+        self._accepted_marker = survey.digests.get(MARKER)
         return survey
+
+    def _read_marker(self, survey: Survey) -> Marker:
+        return read_marker(self._root) if MARKER in survey.digests else Marker()
 
     def _reopen(self) -> Index:
         self._inode = None
@@ -206,13 +225,15 @@ class MarkdownEngine:
             puts.append(put)
         return replace(changes, puts=puts), ids
 
-    def _write(self, ids: set[str], rekeyed: bool) -> None:
-        index, catalogue = self._index, self._catalogue
-        edits = Placing(self._root, self._writer, index, catalogue).edits(ids)
-        for path, problem in catalogue.problems.items() if rekeyed else ():
+    def _require_readable_secrets(self) -> None:
+        for path, problem in self._catalogue.problems.items():
             if (store := place_of(path).store) and store.encrypted:
                 raise StorageError(f"The key cannot change yet. {problem}")
-        if rekeyed or MARKER not in catalogue.digests:
+
+    def _write(self, ids: set[str], with_marker: bool) -> None:
+        index, catalogue = self._index, self._catalogue
+        edits = Placing(self._root, self._writer, index, catalogue).edits(ids)
+        if with_marker or MARKER not in catalogue.digests:
             edits[MARKER] = [Edit(None, marker_text(index.meta("key")))]
         files = []
         for path, (before, after) in self._journal.write(edits).items():

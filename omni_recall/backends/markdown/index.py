@@ -4,17 +4,19 @@ import secrets
 import sqlite3
 import time
 from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
 from typing import Literal, NamedTuple
 
 from omni_recall.backends.candidates import IndexEntry
 from omni_recall.backends.engine import Changes, Filter, Put, Read
+from omni_recall.backends.migrations import Format, Migration
 from omni_recall.backends.sqlite.engine import SqliteEngine
 from omni_recall.backends.sqlite.schema import SqliteStatement
 from omni_recall.backends.statement import by_store
 from omni_recall.records import SEARCHABLE_STATES, Record, Store
 
 _NO_TERMS = IndexEntry({}, 0, None, None, 0, "")
-_SCHEMA = """
+_TABLES = """
 create table if not exists files (path text primary key, digest text, problem text) without rowid;
 create table if not exists bullets (
   path text, key text, claim text, uid text, number integer, primary key (path, key)
@@ -23,6 +25,11 @@ create index if not exists bullets_claim on bullets (claim);
 create index if not exists bullets_uid on bullets (uid);
 create index if not exists bullets_number on bullets (number);
 """
+# Of these tables alone. The rest of the index follows the SQLite format.
+FORMAT = Format(
+    Migration(_TABLES),
+)
+_VERSION_KEY = "index format"
 
 
 class Listed(NamedTuple):
@@ -109,14 +116,29 @@ class Index(SqliteEngine):
             version = time.time_ns() // 1000
             for store, own in by_store(record for record, _ in records).items():
                 db.executemany(
-                    f"update {store} set version = max(version, ?), terms = ? where uid = ?",
+                    f"update {store} set version = max(version, ?), terms = ?, fingerprint = null "
+                    "where uid = ?",
                     ((version, None if _searchable(r) else "", r.id) for r in own),
                 )
 
     def _prepare(self, db: sqlite3.Connection) -> None:
         super()._prepare(db)
         db.execute("pragma synchronous=normal")  # what a power cut takes is read again
-        db.executescript(_SCHEMA)
+
+    def _pending(self, db: sqlite3.Connection) -> Sequence[Migration]:
+        """Without rewrites: rows must say what the files do, and those have their own format."""
+        return [replace(step, rewrite=None) for step in super()._pending(db)]
+
+    def _own_pending(self) -> Sequence[Migration]:
+        return FORMAT.pending(int(self.meta(_VERSION_KEY) or 0), self.location)
+
+    def _is_current(self, db: sqlite3.Connection) -> bool:
+        return super()._is_current(db) and not self._own_pending()
+
+    def _upgrade(self, db: sqlite3.Connection) -> None:
+        super()._upgrade(db)
+        self.migrate(self._own_pending())
+        self.set_meta(_VERSION_KEY, str(FORMAT.version))
 
 
 def _searchable(record: Record) -> bool:

@@ -79,11 +79,11 @@ class Server:
         return self._run(sql, parameters)
 
     @contextmanager
-    def transaction(self, mode: str = "") -> Iterator[None]:
+    def transaction(self, isolation: str, first: str) -> Iterator[Any]:
+        """Sends `first` with the `begin`, and yields its result."""
         with self._pool.borrow() as connection:
-            self.run(f"begin {mode}")
             try:
-                yield
+                yield self.run(f"begin isolation level {isolation}; {first}")
                 self.run("commit", write=True)
             except BaseException:
                 connection.close()  # rolls back

@@ -2,8 +2,7 @@
 
 import binascii
 from collections.abc import Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager, suppress
-from importlib.resources import files
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,16 +10,10 @@ import orjson
 from pgvector import Vector
 
 from omni_recall.backends.candidates import Candidates, Probe
-from omni_recall.backends.engine import (
-    FORMAT,
-    Changes,
-    Facts,
-    Filter,
-    Read,
-    Use,
-    require_known_format,
-)
+from omni_recall.backends.engine import Changes, Facts, Filter, Read, Use
+from omni_recall.backends.migrations import Transaction, migrate
 from omni_recall.backends.postgres.connection import MissingSchemaError, Server
+from omni_recall.backends.postgres.schema import FORMAT, SCHEMA
 from omni_recall.backends.postgres.search import Search, search_settings, to_candidates
 from omni_recall.backends.postgres.statement import PostgresStatement
 from omni_recall.backends.postgres.writes import TAKE_WRITE_LOCK, write_statements
@@ -34,6 +27,15 @@ _VECTORS = """case when t.passages > 1
     select encode(vector_send(embedding), 'hex') from omni_passages p
     where p.uid = t.uid order by number)
   else array[encode(vector_send(t.embedding), 'hex')] end"""
+
+_VERSION = "select value::int from public.omni_meta where key = 'format'"
+# A migration locks this table first, so it cannot come between a check and what relies on it.
+_HOLD_FORMAT = "lock table public.omni_meta in access share mode"
+# Supabase keeps extensions in a schema of their own.
+_SET_SEARCH_PATH = """select set_config(
+    'search_path',
+    concat_ws(', ', 'public', string_agg(extnamespace::regnamespace::text, ', ')), true)
+  from pg_extension where extname in ('vector', 'pg_trgm')"""
 
 
 class _Installation(NamedTuple):
@@ -57,16 +59,19 @@ class PostgresEngine:
     def remote(self) -> bool:
         return self._server.remote
 
+    @property
+    def format(self) -> int:
+        return FORMAT.version
+
     def facts(self) -> Facts:
-        found, space, key, unlock, unindexed, unembedded = orjson.loads(self._known_facts())
-        if found != FORMAT:
-            self._facts = None
-            require_known_format(found or 0, self.location)
+        _, space, key, unlock, unindexed, unembedded = orjson.loads(self._known_facts())
         return Facts(space, key, parse_time(unlock), unindexed, unembedded)
 
     def meta(self, key: str) -> str | None:
-        row = self._run("select value from omni_meta where key = %(key)s", {"key": key})
-        return str(row[0]) if row else None
+        query = f"select ({_VERSION}), (select value from omni_meta where key = %(key)s)"
+        version, value = self._run(query, {"key": key})
+        FORMAT.pending(version or 0, self.location)
+        return None if value is None else str(value)
 
     def read(self, *reads: Read) -> list[list[Record]]:
         sql = PostgresStatement()
@@ -93,25 +98,28 @@ class PostgresEngine:
 
     def record_uses(self, uses: Mapping[str, Use]) -> None:
         sql = PostgresStatement()
-        batch = f"set local synchronous_commit = off; {sql.add_uses(uses)}"
+        batch = (
+            f"set local synchronous_commit = off; {_HOLD_FORMAT}; "
+            f"select omni_expect(({_VERSION}) = {FORMAT.version}); {sql.add_uses(uses)}"
+        )
         self._run(batch, sql.parameters, write=True)
 
     @contextmanager
     def upgrading(self) -> Iterator[None]:
-        with suppress(MissingSchemaError):
-            found = self._server.run("select value from public.omni_meta where key = 'format'")
-            require_known_format(int(found[0]) if found else 0, self.location)
-        try:
-            with self._server.transaction():
-                self._apply_schema()
-                yield
-        finally:
-            self._facts = self._installation = None
+        with self._changing_schema() as version:
+            if version:
+                self._execute(SCHEMA.read_text("utf-8"))  # puts back whatever was dropped
+            self._migrate(version)
+            yield
         # Rewrites the two tables, so that no plaintext outlives its row in a dead tuple.
         self._server.run(f"vacuum full public.{Store.SENSITIVE}, public.{Store.VAULT}")
 
-    def snapshot(self) -> AbstractContextManager[object]:
-        return self._server.transaction("isolation level repeatable read")
+    @contextmanager
+    def snapshot(self) -> Iterator[None]:
+        self._known_facts()
+        with self._server.transaction("repeatable read", f"{_HOLD_FORMAT}; {_VERSION}") as found:
+            FORMAT.pending(found[0], self.location)
+            yield
 
     def optimize(self) -> None:
         tables = (*SEARCHABLE_STORES, "omni_terms", "omni_passages")
@@ -141,7 +149,8 @@ class PostgresEngine:
         settings = search_settings(seeds, self._size, iterative) if seeds else ""
         # A failed check would abort a longer transaction, whose view does not change anyway.
         if not self._server.in_transaction:
-            settings += f"select omni_expect(omni_facts() = {sql.bind(self._known_facts())});"
+            facts = sql.bind(self._known_facts())
+            settings += f"{_HOLD_FORMAT}; select omni_expect(omni_facts() = {facts});"
         return self._run(settings + query, sql.parameters)
 
     def _run(
@@ -158,8 +167,13 @@ class PostgresEngine:
             raise
 
     def _known_facts(self) -> str:
-        if (facts := self._facts) is None:
-            facts = self._facts = str(self._run("select omni_facts()")[0])
+        while (facts := self._facts) is None:
+            found = str(self._run("select omni_facts()")[0])
+            if FORMAT.pending(orjson.loads(found)[0] or 0, self.location):
+                with self._changing_schema() as version:
+                    self._migrate(version)
+            else:
+                self._facts = found
         return facts
 
     def _installed(self) -> _Installation:
@@ -177,6 +191,8 @@ class PostgresEngine:
         if not ready:
             self._set_up_if_empty(tables)
             return self._installed()
+        # Local to each transaction, for poolers. Every query here has an index to use, and is over
+        # before compiling it or starting workers would pay.
         settings = (
             f"set local search_path = public, {schemas.replace('%', '%%')}; set local jit = off; "
             "set local enable_seqscan = off; set local max_parallel_workers_per_gather = 0; "
@@ -187,23 +203,43 @@ class PostgresEngine:
         return installation
 
     def _set_up_if_empty(self, tables: list[str]) -> None:
-        with self._server.transaction():
-            self._server.run(TAKE_WRITE_LOCK)
-            if self._server.run("select to_regclass('public.omni_meta')")[0]:
-                return
+        with self._changing_schema() as version:
+            if version:
+                return  # another caller came first
             if any(self._server.run(f"select 1 from public.{name} limit 1") for name in tables):
                 raise StorageError(
                     f"{self.location} holds rows from the original omni-recall script. "
                     "Run `omni-recall init` once to upgrade it in place."
                 )
-            self._apply_schema()
+            self._migrate(version)
 
-    def _apply_schema(self) -> None:
-        schema = files(__package__).joinpath("schema.sql").read_text("utf-8")
-        self._server.run(
-            f"set local statement_timeout = 0; {TAKE_WRITE_LOCK}; {schema}", write=True
-        )
-        self._facts = self._installation = None
+    @contextmanager
+    def _changing_schema(self) -> Iterator[int]:
+        """One transaction, with other writers shut out. Yields the stored version, or 0."""
+        first = f"set local statement_timeout = 0; {TAKE_WRITE_LOCK}"
+        try:
+            # At this level, each statement sees what the lock's last holder committed.
+            with self._server.transaction("read committed", first):
+                (exists,) = self._server.run(
+                    "select exists (select from pg_tables "
+                    "where schemaname = 'public' and tablename = 'omni_meta')"
+                )
+                (version,) = (exists and self._server.run(_VERSION)) or (0,)
+                if FORMAT.pending(version, self.location) and exists:
+                    self._server.run("lock table public.omni_meta")
+                yield version
+        finally:
+            self._facts = self._installation = None
+
+    def _migrate(self, version: int) -> None:
+        if pending := FORMAT.pending(version, self.location):
+            migrate(Transaction(self._execute, self.read, PostgresStatement), pending)
+            sql = PostgresStatement()
+            self._execute(sql.set_meta("format", str(FORMAT.version)), sql.parameters)
+
+    def _execute(self, script: str, parameters: dict[str, Any] | None = None) -> None:
+        self._server.run(f"{_SET_SEARCH_PATH}; {script}", parameters, write=True)
+        self._facts = None
 
 
 def _vectors(sent: list[str | None] | None) -> Vectors | None:

@@ -1,7 +1,6 @@
 """Candidates from Postgres, in one statement."""
 
 import re
-from dataclasses import replace
 from typing import Any
 
 from omni_recall.backends.candidates import (
@@ -99,10 +98,8 @@ class Search:
             from omni_totals where store = '{store}'"""
 
     def _in_period(self) -> str | None:
-        if not (period := self._probe.period):
-            return None
-        since = max(period[0], self._where.since or period[0])
-        return self._sql.conditions(replace(self._where, since=since, until=period[1]))
+        period = self._probe.period
+        return self._sql.conditions(self._where.during(period)) if period else None
 
     def _by_vector(self, vector: str, dimensions: int) -> None:
         self._tables.append(f"query (v) as materialized (select {self._sql.bind(vector)}::vector)")

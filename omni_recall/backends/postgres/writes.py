@@ -5,7 +5,8 @@ from collections.abc import Iterator
 import orjson
 
 from omni_recall.backends.candidates import MOST_REPEATS
-from omni_recall.backends.engine import FORMAT, Changes, Put
+from omni_recall.backends.engine import Changes, Put
+from omni_recall.backends.postgres.schema import FORMAT
 from omni_recall.backends.postgres.statement import PostgresStatement, vector_text
 from omni_recall.backends.rows import to_row
 from omni_recall.backends.statement import by_store, imported_uses
@@ -20,9 +21,11 @@ _TSVECTOR_BYTES = 900_000  # Postgres allows 1 MB
 
 
 def write_statements(sql: PostgresStatement, changes: Changes) -> Iterator[str]:
+    """`recount` needs nothing here: triggers keep the counts right, even under plain SQL."""
     written = [put.record for put in changes.puts]
     tests = [
-        *(sql.meta_is(*pair) for pair in ({"format": str(FORMAT)} | changes.assumes).items()),
+        sql.meta_is("format", str(FORMAT.version)),
+        *(sql.meta_is(key, value) for key, value in changes.assumes.items()),
         *(f"not {sql.any_row(where)}" for where in changes.absent),
     ]
     for store, records in by_store(written + changes.deletes).items():

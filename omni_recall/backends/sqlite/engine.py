@@ -4,18 +4,21 @@ import os
 import sqlite3
 import threading
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from omni_recall.backends.candidates import Candidates, Probe
-from omni_recall.backends.engine import Changes, Facts, Filter, Read, Use, require_known_format
+from omni_recall.backends.engine import Changes, Facts, Filter, Read, Use
+from omni_recall.backends.migrations import Migration, Transaction, migrate
 from omni_recall.backends.pool import Pool
 from omni_recall.backends.rows import parse_time, selected_columns, to_record
 from omni_recall.backends.sqlite.mirror import VectorMirror
-from omni_recall.backends.sqlite.schema import SqliteStatement, schema_statements
+from omni_recall.backends.sqlite.schema import FORMAT, SqliteStatement
 from omni_recall.backends.sqlite.search import Search
 from omni_recall.backends.sqlite.writes import Writer, add_uses
 from omni_recall.errors import StorageError
@@ -26,6 +29,7 @@ from omni_recall.vectors import Vectors
 
 BUSY_SECONDS = 120
 _creating = threading.Lock()
+_SETTINGS = ("synchronous=full", "secure_delete=on", "temp_store=memory", "cache_size=-8000")
 _FIXES = {
     "SQLITE_FULL": "Free some disk space",
     "SQLITE_IOERR": "Check the disk and its free space",
@@ -43,7 +47,6 @@ def _in_any_store(condition: str, index: str) -> str:
 
 
 _FACTS = f"""select
-  (select user_version from pragma_user_version),
   (select value from omni_meta where key = 'space'),
   (select value from omni_meta where key = 'key'),
   (select min(unlock_at) from memories where unlock_at is not null and state = 'sealed'),
@@ -66,11 +69,14 @@ class SqliteEngine:
     def location(self) -> str:
         return str(self._path or "this process's memory")
 
+    @property
+    def format(self) -> int:
+        return FORMAT.version
+
     def facts(self) -> Facts:
         self._follow_replaced_file()
         with self.transaction() as db:
-            found, space, key, unlock, unindexed, unembedded = db.execute(_FACTS).fetchone()
-        require_known_format(found, self.location)
+            space, key, unlock, unindexed, unembedded = db.execute(_FACTS).fetchone()
         return Facts(space, key, parse_time(unlock), bool(unindexed), bool(unembedded))
 
     def meta(self, key: str) -> str | None:
@@ -95,13 +101,7 @@ class SqliteEngine:
             Writer(db).apply(changes)
         if changes.scrub:
             with self._connection() as db:
-                if (
-                    not db.in_transaction
-                    and db.execute("pragma wal_checkpoint(truncate)").fetchone()[0]
-                ):
-                    notice(
-                        "Another program is reading the database; its log clears when that ends."
-                    )
+                _clear_log(db)
 
     def record_uses(self, uses: Mapping[str, Use]) -> None:
         with self._connection() as db:
@@ -140,9 +140,31 @@ class SqliteEngine:
             if db.in_transaction:
                 yield db
                 return
-            db.execute("begin immediate" if write else "begin")
-            with db:
-                yield db
+            # The version is read in every transaction: another release may have changed it.
+            while True:
+                db.execute("begin immediate" if write else "begin")
+                with db:
+                    if self._is_current(db):
+                        yield db
+                        return
+                db.execute("begin immediate")
+                with db:
+                    self._upgrade(db)
+
+    def migrate(self, pending: Sequence[Migration]) -> set[str]:
+        with self.transaction(write=True) as db:
+            return migrate(Transaction(partial(_execute, db), self.read, SqliteStatement), pending)
+
+    def _is_current(self, db: sqlite3.Connection) -> bool:
+        return not self._pending(db)
+
+    def _pending(self, db: sqlite3.Connection) -> Sequence[Migration]:
+        return FORMAT.pending(_stored_version(db), self.location)
+
+    def _upgrade(self, db: sqlite3.Connection) -> None:
+        """Under the write lock, so whoever comes second finds nothing pending."""
+        self.migrate(self._pending(db))
+        db.execute(f"pragma user_version = {FORMAT.version}")
 
     @contextmanager
     def _connection(self) -> Iterator[sqlite3.Connection]:
@@ -207,23 +229,33 @@ class SqliteEngine:
         return db
 
     def _prepare(self, db: sqlite3.Connection) -> None:
-        (found,) = db.execute("pragma user_version").fetchone()
-        require_known_format(found, self.location)
-        for setting in (
-            "synchronous=full",
-            "secure_delete=on",
-            "temp_store=memory",
-            "cache_size=-8000",
-        ):
+        for setting in _SETTINGS:
             db.execute(f"pragma {setting}")
-        if found:
-            return
-        _switch_to_wal(db)
-        db.execute("begin immediate")
-        with db:
-            if not db.execute("pragma user_version").fetchone()[0]:
-                for statement in schema_statements():
-                    db.execute(statement)
+        if not _stored_version(db):
+            _switch_to_wal(db)
+
+
+def _stored_version(db: sqlite3.Connection) -> int:
+    return int(db.execute("pragma user_version").fetchone()[0])
+
+
+def _execute(db: sqlite3.Connection, script: str, parameters: dict[str, Any] | None) -> None:
+    """Not `executescript`, which commits first."""
+    statement = ""
+    for part in script.split(";"):
+        statement += f"{part};"
+        if sqlite3.complete_statement(statement):  # not a semicolon in a trigger or a comment
+            db.execute(statement, parameters or {})
+            statement = ""
+    db.execute(statement, parameters or {})
+
+
+def _clear_log(db: sqlite3.Connection) -> None:
+    if db.in_transaction:
+        return
+    blocked, _, _ = db.execute("pragma wal_checkpoint(truncate)").fetchone()
+    if blocked:
+        notice("Another program is reading the database; its log clears when that ends.")
 
 
 def _switch_to_wal(db: sqlite3.Connection) -> None:

@@ -1,12 +1,20 @@
-"""The SQLite file's tables. Its format is `pragma user_version`."""
+"""The SQLite file's tables. Its version is `pragma user_version`."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import orjson
 
-from omni_recall.backends.engine import FORMAT, Filter
+from omni_recall.backends.engine import Filter
+from omni_recall.backends.migrations import Format, Migration
 from omni_recall.backends.statement import Statement
 from omni_recall.records import SEARCHABLE_STORES, Store
+
+_PARTIAL_INDEXES = {
+    "capsules": "capsules",
+    "unindexed": "unindexed",
+    "new": "unindexed",
+    "unembedded": "unembedded",
+}
 
 
 class SqliteStatement(Statement):
@@ -24,7 +32,7 @@ class SqliteStatement(Statement):
         elif where.documents is not None or where.documents_under:
             index = "document"
         else:
-            index = where.only if where.only in ("capsules", "unindexed", "unembedded") else None
+            index = _PARTIAL_INDEXES.get(where.only or "")
         return f"{where.store} t indexed by {where.store}_{index}" if index else f"{where.store} t"
 
     def among(self, column: str, values: Sequence[str] | Sequence[int]) -> str:
@@ -34,6 +42,7 @@ class SqliteStatement(Statement):
         return f"{column} in (select value from json_each({listed}))"
 
 
+# The next three scripts are format 1, and stay as they are. A change is a migration, below.
 _SHARED = """
 create table omni_meta (key text primary key, value text not null) without rowid;
 create table omni_uses (uid text primary key, uses integer, used_at text) without rowid;
@@ -90,11 +99,11 @@ insert into omni_totals values ('{0}', 0, 0)
 """
 
 
-def schema_statements() -> list[str]:
-    scripts = [
-        _SHARED,
-        *(_TABLE.format(store, store.prefix) for store in Store),
-        *(_SEARCH.format(store) for store in SEARCHABLE_STORES),
-        f"pragma user_version = {FORMAT}",
-    ]
-    return [statement for script in scripts for statement in script.split(";")]
+def _in_each(stores: Iterable[Store], script: str) -> str:
+    """Repeats a script, with `{0}` as each store's table and `{1}` as the prefix of its ids."""
+    return "".join(f"{script.format(store, store.prefix)};" for store in stores)
+
+
+FORMAT = Format(
+    Migration(f"{_SHARED}; {_in_each(Store, _TABLE)} {_in_each(SEARCHABLE_STORES, _SEARCH)}"),
+)

@@ -2,7 +2,6 @@
 
 import math
 import sqlite3
-from dataclasses import replace
 from itertools import accumulate
 
 import numpy as np
@@ -50,8 +49,7 @@ class Search:
     def seeds(self) -> list[int]:
         found = {*self._nearest(self._where), *self._matching()}
         if period := self._probe.period:
-            since = max(period[0], self._where.since or period[0])
-            dated = replace(self._where, since=since, until=period[1])
+            dated = self._where.during(period)
             found.update(
                 self._earliest(dated) if self._probe.vector is None else self._nearest(dated)
             )

@@ -24,6 +24,31 @@ def add_uses(db: sqlite3.Connection, uses: Mapping[str, Use]) -> None:
         db.execute(sql.add_uses(batch), sql.parameters)
 
 
+def _lost_terms(db: sqlite3.Connection, store: Store) -> bool:
+    """Whether a migration or plain SQL has nulled the terms of a row that is in the indexes."""
+    query = f"select 1 from {store} indexed by {store}_unindexed where terms is null and length > 0"
+    return db.execute(f"{query} limit 1").fetchone() is not None
+
+
+def _recount(db: sqlite3.Connection, store: Store) -> None:
+    """Starts afresh, because FTS5 can only remove a row when given the terms that it had."""
+    db.execute(f"update {store} set length = 0 where terms is null")
+    for index in (f"{store}_text", f"{store}_spellings"):
+        db.execute(f"insert into {index} ({index}) values ('delete-all')")
+    db.execute(f"delete from {store}_terms")
+    indexed = f"from {store} where terms <> ''"
+    db.execute(f"insert into {store}_text (rowid, terms) select seq, terms {indexed}")
+    frequencies: Counter[str] = Counter()
+    for (terms,) in db.execute(f"select terms {indexed}"):
+        frequencies.update(sorted(set(terms.split())))
+    count_terms(db, store, frequencies)
+    db.execute(
+        "update omni_totals set (size, length) = "
+        f"(select count(*), coalesce(sum(length), 0) {indexed}) where store = ?",
+        (store,),
+    )
+
+
 class Writer:
     def __init__(self, db: sqlite3.Connection) -> None:
         self._db = db
@@ -34,6 +59,9 @@ class Writer:
     def apply(self, changes: Changes) -> None:
         db = self._db
         self._check(changes)
+        for store in SEARCHABLE_STORES:
+            if changes.recount or _lost_terms(db, store):
+                _recount(db, store)
         for key, value in changes.meta.items():
             sql = SqliteStatement()
             db.execute(sql.set_meta(key, value), sql.parameters)
@@ -65,10 +93,10 @@ class Writer:
             *(sql.meta_is(key, value) for key, value in changes.assumes.items()),
             *(f"not {sql.any_row(where)}" for where in changes.absent),
         ]
-        if (
-            tests
-            and not self._db.execute(f"select {' and '.join(tests)}", sql.parameters).fetchone()[0]
-        ):
+        if not tests:
+            return
+        (all_hold,) = self._db.execute(f"select {' and '.join(tests)}", sql.parameters).fetchone()
+        if not all_hold:
             raise ConflictError("Another writer got there first.")
 
     def _unindex(self, record: Record, keep_vectors: bool = False) -> int | None:
