@@ -13,6 +13,7 @@ from omni_recall.search.calibration import Calibration
 from omni_recall.search.context import Column
 from omni_recall.search.query import Query
 from omni_recall.search.signals import Evidence
+from omni_recall.text.dates.vocabulary import CHINESE_NUMERALS, WEEKDAY
 from omni_recall.text.terms import terms
 
 Pairs = NDArray[np.bool_]
@@ -29,8 +30,8 @@ _COMPARED = 400  # characters
 _STATEMENT_BYTES = 300
 _SEARCHED = 4000
 _VALUES = re.compile(
-    r"\b(?:not|no longer|never|always|now|(?:mon|tues|wednes|thurs|fri|satur|sun)days?)\b|n't"
-    r"|[\W\d不没一二三四五六七八九十]"
+    rf"\b(?:not|no longer|never|always|now|{WEEKDAY}s?)\b|n't"
+    rf"|[\W\d不没{CHINESE_NUMERALS}]"
 )
 
 

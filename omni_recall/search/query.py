@@ -6,12 +6,11 @@ from datetime import date, datetime, time
 
 from omni_recall.text.dates.periods import asked_period, finest_date_terms
 from omni_recall.text.spelling import doubtful_words
-from omni_recall.text.terms import CJK, identifiers, terms
+from omni_recall.text.terms import CJK_CHARACTER, identifiers, terms
 from omni_recall.text.traits import FIRST_PERSON, Trait, is_chinese
 
 _LONGEST = 2000  # characters; a longer query is read by its start and its end
 _MOST_TERMS = 128
-_CHINESE = re.compile(f"[{CJK}]")
 _SELF = re.compile(r"\b(?:i|my|me)\b(?![/.]\w)|我(?!们)", re.IGNORECASE | re.ASCII)
 # Chinese has no spaces, so its stop words are cut out here, where they cannot split a stored word.
 _CHINESE_ASKING = re.compile(
@@ -77,7 +76,7 @@ def read_query(text: str, now: datetime) -> Query:
     return Query(
         text=text,
         terms=shares | dict.fromkeys(sorted(exact)[:_MOST_TERMS], 1.0),
-        pairs=frozenset(term for term in shares if len(term) == 2 and _CHINESE.match(term)),
+        pairs=frozenset(term for term in shares if len(term) == 2 and CJK_CHARACTER.match(term)),
         identifiers=exact,
         doubtful={term: word for term, word in doubtful_words(subject) if term in shares},
         bounds=period and (midnight(period.start), midnight(period.end)),
@@ -100,5 +99,5 @@ def _shares(text: str) -> dict[str, float]:
 
 
 def _share(term: str) -> float:
-    share = (_CHARACTER if len(term) == 1 else _PAIR) if _CHINESE.match(term) else 1.0
+    share = (_CHARACTER if len(term) == 1 else _PAIR) if CJK_CHARACTER.match(term) else 1.0
     return share * _LIGHT_WORD if term in _LIGHT_TERMS else share

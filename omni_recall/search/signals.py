@@ -11,7 +11,7 @@ from omni_recall.search.calibration import Scale
 from omni_recall.search.context import OFFSETS, Column, Threads
 from omni_recall.search.query import Query
 from omni_recall.text.spelling import meant
-from omni_recall.text.terms import CJK, STOP_WORDS, terms
+from omni_recall.text.terms import CJK, CJK_CHARACTER, STOP_WORDS, terms
 from omni_recall.text.traits import Trait
 
 Signals = dict[str, Column]
@@ -25,7 +25,6 @@ _LARGE_STORE = math.log(1000)
 _DAY, _YEAR = 86400, 365.25 * 86400
 _DAYS_BEFORE, DAYS_AFTER = 2, 7  # an event is mostly told of after it happens
 _USER = frozenset({"user", "human", "me", "用户", "我"})
-_CHINESE = re.compile(f"[{CJK}]")
 _WORD = re.compile(rf"[{CJK}]+|[^\W\d_{CJK}]+")
 
 
@@ -196,7 +195,7 @@ def _named_speaker(query: str, speakers: list[str]) -> str | None:
         lower = word.casefold()
         short = word.istitle() and len(word) > 2 and lower not in STOP_WORDS
         for part, name in parts.items():
-            unspaced = len(part) > 1 and _CHINESE.match(part) and part in word
+            unspaced = len(part) > 1 and CJK_CHARACTER.match(part) and part in word
             if part == lower or unspaced or (short and part.startswith(lower)):
                 return name
     return None

@@ -11,6 +11,7 @@ from Stemmer import Stemmer
 
 LONGEST_TERM = 64
 CJK = r"\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7af\uf900-\ufaff\U00020000-\U0003134f"
+CJK_CHARACTER = re.compile(f"[{CJK}]")
 _LETTER = rf"(?:[^\W_{CJK}]|[\u0300-\u036f\u0900-\u0963\u0980-\u0dff\u0e31-\u0e4e])"
 _TOKEN = re.compile(
     rf"([{CJK}]+)|({_LETTER}++(?:(?:_+|::|[-./:@']){_LETTER}++)*+(?:(?:\+\+|#)(?!\w))?)"
@@ -98,10 +99,10 @@ def _pairs(run: str) -> list[str]:
 def _token_terms(token: str) -> tuple[str, ...]:
     token = _bare(token)
     parts = [part for part in _JOINERS.split(token) if part]
-    found = [_stem(part) for part in parts if _telling(part)]
+    found = [_stem(part) for part in parts if _is_searchable(part)]
     for part in parts:
         if len(humps := _CAMEL_HUMP.split(part)) > 1:
-            found += [_stem(hump) for hump in humps if _telling(hump)]
+            found += [_stem(hump) for hump in humps if _is_searchable(hump)]
     if parts and parts != [token]:
         found.append(token.casefold())
         if "/" in token:  # a file is also asked for by its name alone
@@ -109,7 +110,7 @@ def _token_terms(token: str) -> tuple[str, ...]:
     return tuple(term[:LONGEST_TERM] for term in found)
 
 
-def _telling(word: str) -> bool:
+def _is_searchable(word: str) -> bool:
     # In capitals a stop word is a name or a keyword: IT, WHO, NOT.
     return word.casefold() not in STOP_WORDS or (len(word) > 1 and word.isupper())
 

@@ -2,12 +2,11 @@
 
 import re
 
-from omni_recall.text.terms import CJK, STOP_WORDS
+from omni_recall.text.terms import CJK, CJK_CHARACTER, STOP_WORDS
 
 _CHINESE_CHARACTERS = 10
 _WORDS = 6
 _LONGEST = 60
-_CHINESE = re.compile(f"[{CJK}]")
 _CLAUSE_END = re.compile(r"[。！？；，\n]|[.!?;](?=\s|$)")
 _WORD_OR_CHARACTER = re.compile(rf"\s*(?:[{CJK}]|[^\s{CJK}]+)")
 
@@ -15,7 +14,7 @@ _WORD_OR_CHARACTER = re.compile(rf"\s*(?:[{CJK}]|[^\s{CJK}]+)")
 def automatic_title(text: str) -> str:
     clauses = (clause.strip(" \t\r#*->") for clause in _CLAUSE_END.split(text[:300]))
     clause = next(filter(None, clauses), text.strip())
-    if _CHINESE.search(clause[:_LONGEST]):
+    if CJK_CHARACTER.search(clause[:_LONGEST]):
         title = ""
         for piece in _WORD_OR_CHARACTER.findall(clause):
             if title and len(title + piece) > _CHINESE_CHARACTERS:

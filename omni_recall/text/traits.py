@@ -3,7 +3,8 @@
 import re
 from enum import IntFlag
 
-from omni_recall.text.terms import CJK
+from omni_recall.text.dates.vocabulary import CHINESE_NUMERALS, NUMBER_WORDS, UNIT, WEEKDAY, YEAR
+from omni_recall.text.terms import CJK_CHARACTER
 
 
 class Trait(IntFlag):
@@ -20,7 +21,6 @@ class Trait(IntFlag):
 
 
 FIRST_PERSON = re.compile(r"\b(?:i|im|ive|my|me|we|our)\b|我", re.IGNORECASE | re.ASCII)
-_CHINESE = re.compile(f"[{CJK}]")
 _LATIN_WORD = re.compile(r"[A-Za-z]+")
 _SENTENCE = re.compile(r"[^.!?。！？\n]+[.!?。！？]*")
 # Messages often leave out the question mark.
@@ -36,23 +36,24 @@ _MARKS = {
     ),
     Trait.TIME: re.compile(
         r"\b(?:ago|recently|last|next|since|yesterday|today|tonight|tomorrow|weekend"
-        r"|(?:mon|tues|wednes|thurs|fri|satur|sun)day|(?:year|month|week|day)s?|(?:19|20)\d\d)\b"
+        rf"|{WEEKDAY}|{UNIT}s?|{YEAR})\b"
         r"|[昨今明前后][天晚年]|周[一二三四五六日末]|星期|[上下]周|个月|最近|\d[年月日号点]",
         re.IGNORECASE | re.ASCII,
     ),
     Trait.NAME: re.compile(r"[a-z] [\"“]?[A-Z]\w|《"),
     Trait.NUMBER: re.compile(
-        r"\d|\b(?:once|twice|two|three|four|five|six|seven|eight|nine|ten)\b|[两三四五六七八九十百千]"
+        # Not "one", 一 or 二, which are more often parts of other words and phrases than amounts.
+        rf"\d|\b(?:once|twice|{'|'.join(NUMBER_WORDS[1:])})\b|[两{CHINESE_NUMERALS[2:]}百千]"
     ),
 }
 
 
 def has_chinese(text: str) -> bool:
-    return bool(_CHINESE.search(text))
+    return bool(CJK_CHARACTER.search(text))
 
 
 def is_chinese(text: str) -> bool:
-    return len(_CHINESE.findall(text)) > len(_LATIN_WORD.findall(text))
+    return len(CJK_CHARACTER.findall(text)) > len(_LATIN_WORD.findall(text))
 
 
 def traits_of(text: str) -> Trait:
@@ -61,5 +62,7 @@ def traits_of(text: str) -> Trait:
         if pattern.search(text):
             found |= trait
     if asking := sum(len(part) for part in _SENTENCE.findall(text) if _QUESTION.search(part)):
-        found |= Trait.ASKS | (Trait.MOSTLY_ASKS if asking > 0.4 * len(text) else 0)
+        found |= Trait.ASKS
+        if asking > 0.4 * len(text):
+            found |= Trait.MOSTLY_ASKS
     return found

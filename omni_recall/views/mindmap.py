@@ -30,7 +30,7 @@ def mindmap_data(entries: Sequence[Entry]) -> Json:
         if depth < len(_SPLIT_ABOVE) and len(members) > _SPLIT_ABOVE[depth]:
             parts = min(_MOST_SUBTOPICS, round(math.sqrt(len(members))))
             groups, strays = split(features, members, parts)
-        if len(groups) + bool(strays) == 1:
+        if len(groups) == (0 if strays else 1):  # a lone subtopic would only repeat its parent
             order.extend(members)
             return {"members": members}
         topics = []

@@ -1,5 +1,6 @@
 import io
 import json
+import time
 import zipfile
 from datetime import UTC, datetime
 
@@ -165,6 +166,21 @@ def test_claude_code_keeps_only_what_was_said():
     assert said(turns) == [("user", "Hello"), ("assistant", "`<bash-input>` hi")]
     assert turns[0].time == datetime(2026, 3, 3, 12, tzinfo=UTC)
     assert turns[0].conversation == "claude-code:S"
+
+
+@pytest.fixture
+def in_shanghai(monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setenv("TZ", "CST-8")
+        time.tzset()
+        yield
+    time.tzset()
+
+
+@pytest.mark.parametrize("written", [TIME, "2026-03-03T20:00:00", 1772539200, 1772539200000])
+def test_a_time_is_zoned_local_or_counted_from_1970(in_shanghai, written):
+    (turn,) = parse_transcript(lines({"role": "user", "content": "Hello", "timestamp": written}))
+    assert turn.time == datetime(2026, 3, 3, 12, tzinfo=UTC)
 
 
 def test_codex_drops_editor_context_and_subagents():

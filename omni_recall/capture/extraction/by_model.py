@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from omni_recall.capture.extraction.findings import IMPORTANCE, Finding
 from omni_recall.capture.transcripts import Turn
-from omni_recall.capture.transcripts.json_values import parse_json
+from omni_recall.capture.transcripts.turns import parse_json
 from omni_recall.errors import ModelError
 from omni_recall.records import Json, storable
 from omni_recall.services.chat import ChatModel

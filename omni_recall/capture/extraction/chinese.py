@@ -1,10 +1,11 @@
 """Chinese cues. They are matched against a sentence whose opening filler is gone."""
 
 from omni_recall.capture.extraction.cues import Cues
+from omni_recall.text.dates.vocabulary import CHINESE_WEEKDAY
 from omni_recall.text.patterns import any_of
 
 _LATER = (
-    r"(?:明天|后天|明早|今晚|下个?(?:周|星期|月|季度|版本|迭代)|(?:周|星期)[一二三四五六日天末]"
+    rf"(?:明天|后天|明早|今晚|下个?(?:周|星期|月|季度|版本|迭代)|{CHINESE_WEEKDAY}"
     r"|月底|年底|\d ?[号日]|回头|改天|有空|(?:上线|发布|发版)之?[前后])"
 )
 _PEOPLE = r"(?:老婆|老公|妻子|丈夫|[男女]朋友|儿子|女儿|孩子|爸|妈|父母|哥|姐|弟|妹|老板|领导|导师)"

@@ -1,14 +1,14 @@
 """English cues. They are matched against a sentence whose opening filler is gone."""
 
 from omni_recall.capture.extraction.cues import Cues
+from omni_recall.text.dates.vocabulary import SHORT_MONTH, WEEKDAY
 from omni_recall.text.patterns import any_of
 
 _WE = r"\b(?:we|i)(?:'ve|'re|'m|'ll|'d| have| are| am| will)?"
 _ADVERB = r"(?: (?:just|really|also|still|all|finally|already|now|only|mostly|much|strongly))?"
-_DAY = r"(?:mon|tues|wednes|thurs|fri|satur|sun)day"
-_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}"
+_MONTH = rf"{SHORT_MONTH}[a-z]{{0,6}}"
 _LATER = (
-    rf"\b(?:tomorrow|tonight|later|eventually|someday|at some point|{_DAY}|{_MONTH} \d"
+    rf"\b(?:tomorrow|tonight|later|eventually|someday|at some point|{WEEKDAY}|{_MONTH} \d"
     r"|(?:next|this) (?:week|weekend|month|year|sprint|quarter|release)|in \w+ (?:days|weeks)"
     r"|end of (?:the )?(?:day|week|month|quarter)|eo[dw]|(?:by|on) the \d+|q[1-4]"
     r"|(?:before|after) (?:the |we )?(?:release|launch|demo|ship|go live|holidays?))"
@@ -96,7 +96,7 @@ _STATEMENT = any_of(
     r"\b(?:expires|renews|launches|is scheduled|is used by|is still used|is written in)\b",
     r"\b(?:port|url|endpoint|host|region|limit|budget|branch|version|bucket|database|timeout|sla"
     r"|domain|owner|contact|address|quota)\b(?: (?:for|of|on) .{1,40})? (?:is|are) \w",
-    rf"\b(?:is|are|gets?|runs?|happens?)\b.*\bevery (?:day|night|week|month|{_DAY})",
+    rf"\b(?:is|are|gets?|runs?|happens?)\b.*\bevery (?:day|night|week|month|{WEEKDAY})",
 )
 
 ENGLISH = Cues(

@@ -7,9 +7,13 @@ from typing import BinaryIO
 
 from omni_recall import feedback
 from omni_recall.capture.transcripts import claude_code, codex, unpacking
-from omni_recall.capture.transcripts.json_values import parse_json
-from omni_recall.capture.transcripts.messages import message_turns
-from omni_recall.capture.transcripts.turns import Transcript, Turn, as_object
+from omni_recall.capture.transcripts.turns import (
+    Transcript,
+    Turn,
+    as_object,
+    message_turns,
+    parse_json,
+)
 from omni_recall.capture.transcripts.whole_files import KNOWN_FORMATS
 from omni_recall.errors import InputError
 from omni_recall.files import decode
@@ -49,7 +53,8 @@ def read_lines(stream: BinaryIO, name: str, origin: str, bookmark: Json) -> Tran
             break
         end = offset + len(data)
         if not isinstance(line, dict):
-            damaged += offset >= read
+            if offset >= read:
+                damaged += 1
             continue
         recognised = recognised or bool(line.keys() & _KNOWN_FIELDS)
         found = model_input if codex.is_model_input(line) else spoken

@@ -7,8 +7,7 @@ from typing import BinaryIO
 
 from omni_recall.capture.transcripts import unpacking
 from omni_recall.capture.transcripts.json_lines import is_json_lines, read_lines
-from omni_recall.capture.transcripts.json_values import parse_json
-from omni_recall.capture.transcripts.turns import Transcript, Turn, as_object
+from omni_recall.capture.transcripts.turns import Transcript, Turn, as_object, parse_json
 from omni_recall.capture.transcripts.whole_files import document_turns, unread
 from omni_recall.errors import InputError
 from omni_recall.files import decode, marked_codec

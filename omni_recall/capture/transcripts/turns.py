@@ -1,14 +1,15 @@
 """The values that every transcript format becomes, and the fields that the formats share."""
 
+import json
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import Literal
 
 from omni_recall.capture.transcripts.injected import without_injected
 from omni_recall.records import Json, digest, storable
+from omni_recall.text.dates.timestamps import from_epoch, local_if_zoneless
 
 _TEXT_BLOCKS = ("text", "Text", "input_text", "output_text", "audio_transcription", None)
-_MILLISECONDS_FROM = 1e11  # as seconds, this would be the year 5138
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,6 +40,25 @@ def turns_of(
     return [Turn(speaker, text, _time(time), conversation, key)]
 
 
+def message_turns(messages: list[object], origin: str, start: int = 0) -> list[Turn]:
+    """From role/content messages, as chat APIs take them."""
+    turns = []
+    for place, message in enumerate(map(as_object, messages), start):
+        role = str(message.get("role")).lower()
+        time = message.get("timestamp") or message.get("created_at")
+        turns += turns_of(role, message.get("content"), time, f"messages:{origin}", place)
+    return turns
+
+
+def parse_json(text: str | bytes) -> object:
+    """The value, or None if it is not JSON or is nested past Python's recursion limit."""
+    try:
+        # Not orjson, which refuses the lone surrogates that JavaScript leaves in cut-off text.
+        return json.loads(text, strict=False)
+    except (ValueError, RecursionError):
+        return None
+
+
 def as_object(value: object) -> Json:
     return value if isinstance(value, dict) else {}
 
@@ -64,12 +84,10 @@ def _time(value: object) -> datetime | None:
         if isinstance(value, str):
             time = datetime.fromisoformat(value)
         elif isinstance(value, int | float):
-            time = datetime.fromtimestamp(
-                value / 1000 if value > _MILLISECONDS_FROM else value, UTC
-            )
+            time = from_epoch(value)
         else:
             return None
+        # Placeholder dates such as 0 or year 9999 would overflow date arithmetic.
+        return local_if_zoneless(time) if 1970 < time.year < 9000 else None
     except (ValueError, OverflowError, OSError):
         return None
-    # Placeholder dates such as 0 or year 9999 would overflow date arithmetic.
-    return time.replace(tzinfo=time.tzinfo or UTC) if 1970 < time.year < 9000 else None

@@ -5,10 +5,14 @@ import re
 from collections import defaultdict
 
 from omni_recall.capture.transcripts.chatgpt import conversation_turns
-from omni_recall.capture.transcripts.json_values import parse_json
-from omni_recall.capture.transcripts.messages import message_turns
 from omni_recall.capture.transcripts.plain_text import text_turns
-from omni_recall.capture.transcripts.turns import Transcript, Turn, as_object
+from omni_recall.capture.transcripts.turns import (
+    Transcript,
+    Turn,
+    as_object,
+    message_turns,
+    parse_json,
+)
 from omni_recall.errors import InputError
 from omni_recall.records import Json, digest
 

@@ -1,32 +1,31 @@
 """Dates as people type them. One without a zone is local."""
 
 import re
-from datetime import UTC, datetime, time, timedelta
+from datetime import datetime, time, timedelta
 
 from dateutil import parser
 from dateutil.relativedelta import relativedelta
 
 from omni_recall.errors import InputError
+from omni_recall.text.dates.timestamps import from_epoch, local_if_zoneless
+from omni_recall.text.dates.vocabulary import CHINESE_UNITS, COUNTS, WEEKDAY
 
-_UNITS = {
-    "minutes": "min mins minute minutes 分钟",
-    "hours": "h hr hrs hour hours 小时 个小时",
-    "days": "d day days 天 日",
-    "weeks": "w wk week weeks 周 星期 个星期 礼拜",
-    "months": "m mo month months 月 个月",
-    "years": "y yr year years 年",
+_OTHER_SPELLINGS = {
+    "minute": "min mins 分钟",
+    "hour": "h hr hrs 小时 个小时",
+    "day": "d",
+    "week": "w wk 个星期",
+    "month": "m mo 个月",
+    "year": "y yr",
 }
-_UNIT_BY_WORD = {word: unit for unit, names in _UNITS.items() for word in names.split()}
-_NUMBER_WORDS = {"a": 1, "an": 1, "next": 1, "两": 2, "下": 1, "明": 1, "后": 2} | {
-    word: value
-    for names in (
-        "one two three four five six seven eight nine ten",
-        "一 二 三 四 五 六 七 八 九 十",
-    )
-    for value, word in enumerate(names.split(), 1)
+_UNIT_BY_WORD = CHINESE_UNITS | {
+    word: unit
+    for unit, others in _OTHER_SPELLINGS.items()
+    for word in (unit, f"{unit}s", *others.split())
 }
+_COUNTS = COUNTS | {"next": 1, "下": 1, "明": 1, "后": 2}
 _SPAN = re.compile(
-    rf"(?:in |\+)?(\d{{1,5}}|{'|'.join(_NUMBER_WORDS)}) ?({'|'.join(_UNIT_BY_WORD)})"
+    rf"(?:in |\+)?(\d{{1,5}}|{'|'.join(_COUNTS)}) ?({'|'.join(_UNIT_BY_WORD)})"
     r"(?: from now| later|[以之]?后)?"
 )
 _ALIASES = {"tomorrow": "1 day", "半年": "6个月", "半年后": "6个月"}
@@ -41,12 +40,13 @@ def parse_future(text: str, now: datetime) -> datetime:
     typed = f"{typed} days" if typed.isdecimal() and len(typed) < 4 else _ALIASES.get(typed, typed)
     try:
         if (span := _SPAN.fullmatch(typed)) and not re.fullmatch(r"\d{4}年|\d+月", typed):
-            count = _NUMBER_WORDS.get(span[1]) or int(span[1])
-            return now + relativedelta(**{_UNIT_BY_WORD[span[2]]: count})  # type: ignore[arg-type]
+            count = _COUNTS.get(span[1]) or int(span[1])
+            unit = _UNIT_BY_WORD[span[2]]
+            return now + relativedelta(**{f"{unit}s": count})  # type: ignore[arg-type]
     except (ValueError, OverflowError):
         raise InputError(f"{text!r} is too far away. {_EXAMPLE}") from None
     today = datetime.combine(now.date(), time())
-    if weekday := re.fullmatch(r"(?:next )?((?:mon|tues|wednes|thurs|fri|satur|sun)day)", typed):
+    if weekday := re.fullmatch(f"(?:next )?({WEEKDAY})", typed):
         return _parse(weekday[1], today + timedelta(days=1))
     moment = parse_moment(text, today.replace(month=1, day=1))
     # "March 5" is the next one.
@@ -57,8 +57,7 @@ def parse_moment(value: str | float, default: datetime | None = None) -> datetim
     """`default` fills in what the text leaves out; without one, it must name its year."""
     text = str(value).strip()
     if _EPOCH_DIGITS.fullmatch(text):
-        seconds = float(text)
-        return datetime.fromtimestamp(seconds / 1000 if seconds > 1e11 else seconds, UTC)
+        return from_epoch(float(text))
     try:
         return _usable(datetime.fromisoformat(text))
     except (ValueError, OverflowError):
@@ -94,4 +93,4 @@ def _zone(name: str | None, offset: int | None) -> int | None:
 def _usable(moment: datetime) -> datetime:
     if not 1000 <= moment.year < 9999:
         raise ValueError
-    return moment if moment.tzinfo else moment.astimezone()
+    return local_if_zoneless(moment)

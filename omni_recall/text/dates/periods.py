@@ -9,6 +9,8 @@ from typing import NamedTuple
 
 from dateutil.relativedelta import relativedelta
 
+from omni_recall.text.dates import vocabulary
+
 
 class Period(NamedTuple):
     start: date
@@ -74,19 +76,13 @@ def finest_date_terms(period: Period) -> list[str]:
 
 _FEW_DAYS = 11
 _FEW_MONTHS = 93
-_MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split()  # noqa: SIM905
-_WEEKDAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
-_SEASONS = {"spring": 3, "summer": 6, "fall": 9, "autumn": 9, "winter": 12}
-_SEASONS |= {"春": 3, "夏": 6, "秋": 9, "冬": 12}
-_COUNTS = {"a": 1, "an": 1, "one": 1, "two": 2, "three": 3, "four": 4, "five": 5, "six": 6}
-_COUNTS |= {"seven": 7, "eight": 8, "nine": 9, "ten": 10, "couple": 2, "few": 3, "几": 3, "两": 2}
-_DIGITS = "零一二三四五六七八九"
-_UNITS = {"天": "day", "日": "day", "周": "week", "星期": "week", "礼拜": "week", "月": "month"}
-_UNITS |= {"年": "year", "周末": "weekend", "季度": "quarter"}
+_VAGUE_COUNTS = {"couple": 2, "few": 3, "几": 3}
+_COUNTS = vocabulary.COUNTS | _VAGUE_COUNTS
+_UNITS = vocabulary.CHINESE_UNITS | {"周末": "weekend", "季度": "quarter"}
 _STEPS = {"last": -1, "previous": -1, "past": -1, "this": 0, "next": 1}
 _STEPS |= {"上上": -2, "上": -1, "这": 0, "本": 0, "下": 1, "下下": 2}
 _STEPS |= {"大前": -3, "前": -2, "昨": -1, "去": -1, "今": 0, "明": 1, "后": 2}
-_NAMED_DAYS = {"day before yesterday": -2, "yesterday": -1, "last night": -1, "tomorrow": 1}
+_DAYS_AHEAD = vocabulary.DAYS_AHEAD | {"last night": -1}
 _PARTS = {"early": 0, "beginning": 0, "start": 0, "初": 0, "上旬": 0, "mid": 1, "middle": 1}
 _PARTS |= {"中旬": 1, "late": 2, "end": 2, "底": 2, "末": 2, "下旬": 2}
 
@@ -96,10 +92,10 @@ Match = re.Match[str]
 def _number(word: str) -> int:
     if word.isdecimal():
         return int(word)
-    if word.lower() in _COUNTS:
-        return _COUNTS[word.lower()]
-    tens, ten, ones = word.rpartition("十")
-    return (_DIGITS.index(tens or "一") * 10 if ten else 0) + _DIGITS.index(ones or "零")
+    if word in _COUNTS:
+        return _COUNTS[word]
+    tens, _, ones = word.partition("十")
+    return 10 * _COUNTS.get(tens, 1) + _COUNTS.get(ones, 0)
 
 
 def _field(match: Match, name: str) -> str:
@@ -142,10 +138,14 @@ def _calendar(match: Match, today: date) -> Period:
     year, step, name, day, season = (
         _field(match, field) for field in ("year", "step", "month", "day", "season")
     )
-    if season or not name:
-        month, months = (_SEASONS[season], 3) if season else (1, 12)
+    if season:
+        month, months = vocabulary.SEASON_STARTS[season], 3
+    elif not name:
+        month, months = 1, 12
+    elif name[:3] in vocabulary.SHORT_MONTHS:
+        month, months = vocabulary.SHORT_MONTHS.index(name[:3]) + 1, 1
     else:
-        month, months = _MONTHS.index(name[:3]) + 1 if name[:3] in _MONTHS else _number(name), 1
+        month, months = _number(name), 1
 
     def in_year(number: int) -> Period:
         if day:
@@ -160,9 +160,8 @@ def _calendar(match: Match, today: date) -> Period:
     elif step:
         period = in_year(today.year + _STEPS[step])
     else:
-        period = (period if period.start <= today else in_year(today.year - 1))._replace(
-            yearly=True
-        )
+        latest_begun = period if period.start <= today else in_year(today.year - 1)
+        period = latest_begun._replace(yearly=True)
     return _part(period, match)
 
 
@@ -175,23 +174,23 @@ def _relative(match: Match, today: date) -> Period:
 
 
 def _named_day(match: Match, today: date) -> Period:
-    return _unit_at("day", _NAMED_DAYS.get(match[0].lower(), 0), today)
+    return _unit_at("day", _DAYS_AHEAD.get(match[0].lower(), 0), today)
 
 
 def _weekday(match: Match, today: date) -> Period:
     name, step = _field(match, "weekday"), _field(match, "step")
     if name.isascii():
-        behind = (today.weekday() - _WEEKDAYS.index(name[:3])) % 7
+        behind = (today.weekday() - vocabulary.WEEKDAYS.index(name)) % 7
         offset = {"last": -(behind or 7), "next": 7 - behind}.get(step, -behind)
         return _unit_at("day", offset, today)
     monday = _unit_at("week", _STEPS[step], today).start
-    return _unit_at("day", min("一二三四五六日天".index(name), 6), monday)
+    return _unit_at("day", min(vocabulary.CHINESE_WEEKDAYS.index(name), 6), monday)
 
 
 def _ago(match: Match, today: date) -> Period:
     unit, count = _field(match, "unit"), _field(match, "count")
     unit = _UNITS.get(unit, unit)
-    vague = count in ("few", "couple", "几")
+    vague = count in _VAGUE_COUNTS
     earliest, latest = (5, 2) if vague else (_number(count), _number(count))
     return Period(_unit_at(unit, -earliest, today).start, _unit_at(unit, -latest, today).end)
 
@@ -202,17 +201,18 @@ def _trailing(match: Match, today: date) -> Period:
     return Period(today - timedelta(count * days), today + timedelta(1))
 
 
-_MONTH = (
-    r"(?P<month>jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
-    r"|sep(?:t|tember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)\b"
-)
-_YEAR = r"(?P<year>(?:19|20)\d\d)"
+_MONTH_NAMES = "|".join(f"{month[:3]}(?:{month[3:]})?" for month in vocabulary.MONTHS)
+_MONTH = rf"(?P<month>{_MONTH_NAMES}|sept)\b"
+_YEAR = f"(?P<year>{vocabulary.YEAR})"
 _DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th)?\b"
 _PART = r"(?:(?P<part>early|mid|late|beginning|start|middle|end)(?: of |[- ]))?"
-_COUNT = r"(?P<count>\d{1,3}|an?|one|two|three|four|five|six|seven|eight|nine|ten|couple|few)"
-_UNIT = r"(?P<unit>day|weekend|week|month|year)s?"
+_COUNT = rf"(?P<count>\d{{1,3}}|an?|{'|'.join(vocabulary.NUMBER_WORDS)}|couple|few)"
+_UNIT = f"(?P<unit>weekend|{vocabulary.UNIT})s?"
+_NAMED_DAY = r"(?:day before )?yesterday|last night|today|tonight|tomorrow"
 _SEASON = r"(?P<season>spring|summer|fall|autumn|winter)"
-_ZH_NUMBER = r"(?:\d\d?|[一二三]?十[一二三四五六七八九]?|[一二三四五六七八九])"
+_ZH_DIGIT = f"[{vocabulary.CHINESE_NUMERALS[:9]}]"
+_ZH_NUMBER = rf"(?:\d\d?|[一二三]?十{_ZH_DIGIT}?|{_ZH_DIGIT})"
+_ZH_WEEKDAY = f"(?P<weekday>[{vocabulary.CHINESE_WEEKDAYS}])"
 _ZH_YEAR = rf"(?:{_YEAR} ?|(?P<step>[前去今明]))年"
 _ZH_DAY = rf"(?P<day>{_ZH_NUMBER}) ?[日号]"
 _ZH_PART = r"(?P<part>[初底末]|[上中下]旬)"
@@ -233,18 +233,18 @@ _ENGLISH: list[tuple[str, Callable[[Match, date], Period]]] = [
     (rf"(?:(?P<step>last)|in|during|of|since|from|(?=early|mid|late)) ?{_PART}{_MONTH}", _calendar),
     (rf"(?:in|during|over) (?:the )?{_SEASON}(?! boot)", _calendar),
     (rf"(?:in|during|of|since|year|(?=early|mid|late)) ?{_PART}{_YEAR}", _calendar),
-    (rf"(?:last|past) {_COUNT} (?:of )?(?P<unit>day|week|month|year)s", _trailing),
+    (rf"(?:last|past) {_COUNT} (?:of )?(?P<unit>{vocabulary.UNIT})s", _trailing),
     (r"(?:past|the last) (?P<unit>week|month|year)(?! of)", _trailing),
     (rf"{_COUNT} (?:of )?{_UNIT} (?:ago|back)", _ago),
     (r"(?P<step>last|this|next) (?P<unit>weekend|week|month|quarter|year)(?! of)", _relative),
-    (r"(?P<step>last|next) (?P<weekday>(?:mon|tues|wednes|thurs|fri|satur|sun)day)", _weekday),
-    (rf"{'|'.join(_NAMED_DAYS)}|today|tonight|this (?:morning|afternoon|evening)", _named_day),
+    (f"(?P<step>last|next) (?P<weekday>{vocabulary.WEEKDAY})", _weekday),
+    (rf"{_NAMED_DAY}|this (?:morning|afternoon|evening)", _named_day),
 ]
 _CHINESE: list[tuple[str, Callable[[Match, date], Period]]] = [
     (rf"(?:最近|过去|近|这) ?{_ZH_COUNT}", _trailing),
     (rf"(?<!\d){_ZH_COUNT}[之以]?前(?<!\d月前)", _ago),
     (r"前(?P<count>[两几])个?(?P<unit>天|周|月)", _trailing),
-    (rf"{_ZH_STEP}(?:周|星期|礼拜)(?P<weekday>[一二三四五六日天])(?![起共些直])", _weekday),
+    (rf"{_ZH_STEP}(?:周|星期|礼拜){_ZH_WEEKDAY}(?![起共些直])", _weekday),
     (rf"{_ZH_STEP}(?P<unit>月)(?:{_ZH_DAY}|{_ZH_PART})?", _relative),
     (rf"{_ZH_STEP}(?P<unit>周末|周|星期|礼拜|季度)", _relative),
     (rf"(?:{_ZH_YEAR})? ?(?P<month>{_ZH_NUMBER}) ?月份? ?(?:{_ZH_DAY}|{_ZH_PART})?", _calendar),
@@ -258,7 +258,7 @@ _RULES = [
 ]
 # Most texts name no time, and one pass says so.
 _HINT = re.compile(
-    r"(?:19|20)\d\d|[天日晚早周期拜月年季]|\b(?:jan|feb|mar|apr|may|ju[nl]|aug|sep|oct|nov|dec"
+    rf"{vocabulary.YEAR}|[天日晚早周期拜月年季]|\b(?:{'|'.join(vocabulary.SHORT_MONTHS)}"
     r"|last|past|this|next|ago|back|yester|to[dnm]|spring|summer|fall|autumn|winter)",
     re.IGNORECASE | re.ASCII,
 )
