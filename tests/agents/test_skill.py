@@ -1,5 +1,6 @@
 import re
 import shlex
+import tomllib
 
 from tests.shell import ROOT
 
@@ -17,22 +18,22 @@ def test_the_front_matter_follows_the_specification():
     assert len(body.splitlines()) < 100
 
 
-def test_its_links_lead_to_pages():
+def test_the_wheel_ships_the_pages_that_it_links_to():
+    build = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["hatch"]["build"]
+    shipped = build["targets"]["wheel"]["force-include"]
     links = re.findall(r"\]\(([^)#]+)", SKILL)
-    assert links and [link for link in links if not (ROOT / link).is_file()] == []
+    assert links and [link for link in links if link not in shipped] == []
 
 
-def test_its_examples_run_in_order(shell, project):
+def test_its_commands_run_in_a_project(shell, project):
+    """tests/test_docs.py runs the examples that show their output."""
     (project / "README.md").write_text("# Shop\n\nA shop that sells tea.")
+    shell("sync", "The orders API timed out, so we raised its connection pool", cwd=project)
     lines = "".join(re.findall(r"```sh\n(.*?)```", SKILL, re.DOTALL)).splitlines()
-    assert len(lines) > 10
-    latest = None
+    assert len(lines) > 5
     for line in lines:
-        program, *words = shlex.split(line, comments=True)
-        result = shell.run(*(latest if word == "ID" else word for word in words), cwd=project)
-        expected = 3 if line.endswith("# held") else 0
-        assert (program, result.returncode) == ("omni-recall", expected), result
-        if words[0] in ("store", "recall", "fetch"):
-            found = re.search(r"m-[0-9a-f]{16}", result.stdout)
-            assert found, result
-            latest = found[0]
+        program, *words = shlex.split(line)
+        output = shell(*words, cwd=project)
+        assert program == "omni-recall" and output
+        if words[0] in ("recall", "fetch"):
+            assert "raised its connection pool" in output
