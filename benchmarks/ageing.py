@@ -48,10 +48,15 @@ def trial(corpus: Corpus, results: dict[str, list[float]], sizes: dict[str, int]
         measure("`fetch` after `hygiene`", lambda query: memory.fetch(query, limit=10))
 
 
-for load in (corpora.locomo, corpora.cmrc):
-    results: dict[str, list[float]] = defaultdict(list)
-    sizes: dict[str, int] = defaultdict(int)
-    for corpus in load(Path(sys.argv[1])):
-        trial(corpus, results, sizes)
-    rows = {name: [mean(results[name]), sizes[name] / sizes["`fetch`"]] for name in results}
-    print_table([load.__name__, "recall@10", "size of `fetch-full-context`"], rows)
+def main() -> None:
+    for load in (corpora.locomo, corpora.cmrc):
+        results: dict[str, list[float]] = defaultdict(list)
+        sizes: dict[str, int] = defaultdict(int)
+        for corpus in load(Path(sys.argv[1])):
+            trial(corpus, results, sizes)
+        rows = {name: [mean(results[name]), sizes[name] / sizes["`fetch`"]] for name in results}
+        print_table([load.__name__, "recall@10", "size of `fetch-full-context`"], rows)
+
+
+if __name__ == "__main__":
+    main()

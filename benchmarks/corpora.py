@@ -8,14 +8,13 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
+from benchmarks.filler import docstring_sentences
 from benchmarks.models import MODELS
-from benchmarks.strangers import strangers
 from omni_recall.embeddings.local import CrossEncoder
 
 DATA = Path(__file__).parent / "data"
 OWN_SETS = ("coding-agent", "everyday-facts", "chinese-diary", "messaging-chat")
 ALL_NOTES = "all notes"
-OFF_TOPIC = (DATA / "off-topic-queries.txt").read_text("utf-8").splitlines()
 
 
 class Memory(NamedTuple):
@@ -29,6 +28,12 @@ class Question(NamedTuple):
     text: str
     evidence: list[str]
     kind: str
+
+
+OFF_TOPIC = [
+    Question(text, [], "off-topic")
+    for text in (DATA / "off-topic-queries.txt").read_text("utf-8").splitlines()
+]
 
 
 @dataclass(frozen=True)
@@ -131,7 +136,7 @@ def merged(sets: Sequence[Corpus]) -> Corpus:
 def filler(count: int) -> list[Memory]:
     return [
         Memory(str(number), text, "notes", "2024-06-01T00:00:00Z")
-        for number, text in enumerate(strangers(count))
+        for number, text in enumerate(docstring_sentences(count))
     ]
 
 

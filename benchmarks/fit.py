@@ -18,7 +18,7 @@ from scipy.optimize import minimize
 from scipy.special import expit
 
 from benchmarks import corpora
-from benchmarks.corpora import Corpus, Question
+from benchmarks.corpora import ALL_NOTES, OWN_SETS, Corpus, Question
 from benchmarks.models import MODELS, remembered
 from omni_recall.backends.engine import Changes, Filter, Put
 from omni_recall.backends.sqlite.engine import SqliteEngine
@@ -40,10 +40,10 @@ MODES: tuple[Mode, ...] = ("hybrid", "keywords", "vectors")
 FIXED = {"identifier": 5.0, "importance": 0.4, "turn": -3.5, "about the user": 2.0}
 # The groups that teach the order of results, and what one of their questions counts for.
 RANKING_GROUPS = {"locomo": 1.0, "locomo, a message a sentence": 0.7, "cmrc": 0.2}
-RANKING_GROUPS |= dict.fromkeys(corpora.OWN_SETS, 1.0)
-# In the cut, against an answer lost: an off-topic query answered, and a stranger beside an answer
+RANKING_GROUPS |= dict.fromkeys(OWN_SETS, 1.0)
+# In the cut, against an answer lost: an off-topic query answered, and a wrong row beside an answer
 # in a small store. The first is raised for any group in which too few such queries find nothing.
-OFF_TOPIC_COST, STRANGER_COST, LEAST_SILENT = 0.25, 0.4, 0.82
+OFF_TOPIC_COST, WRONG_ROW_COST, LEAST_SILENT = 0.25, 0.4, 0.82
 # Losses count for more where silence comes cheaply: in conversations and in new, small stores.
 LOSS_COSTS = {"locomo, no names asked": 3.0, "3 notes": 3.0, "15 notes": 2.0}
 _SMALL = 20
@@ -58,7 +58,7 @@ class Example:
     origin: str
     size: int
     signals: Signals
-    circumstances: dict[str, float]
+    chance_features: dict[str, float]
     credit: Column  # each row's share of the question's evidence
     off_topic: bool
 
@@ -76,8 +76,10 @@ def examples(stores: Sequence[Corpus], modes: Sequence[Mode]) -> dict[Mode, list
             for m, v in zip(corpus.memories, vectors, strict=True)
         ]
         engine.commit(Changes(puts=[Put(record, index_entry(record)) for record in records]))
-        strays = corpora.OFF_TOPIC if len(records) > _SMALL else chance.sample(corpora.OFF_TOPIC, 8)
-        for question in (*corpus.questions, *(Question(text, [], "") for text in strays)):
+        off_topic = corpora.OFF_TOPIC
+        if len(records) <= _SMALL:
+            off_topic = chance.sample(off_topic, 8)
+        for question in (*corpus.questions, *off_topic):
             for mode in modes:
                 found[mode] += _example(engine, embedder, corpus, question, mode)
         engine.close()
@@ -92,13 +94,15 @@ def _example(
     request = Request(question.text, 10, 0, now, embed, calibrate(embedder), mode == "vectors")
     if evidence := gather(engine, Filter(Store.MEMORIES), request):
         signals = evidence.signals(by_meaning=mode != "keywords")
-        circumstances = evidence.circumstances()
+        chance_features = evidence.chance_features()
         if mode == "vectors":
             signals = {name: signals[name] for name in ("meaning", "importance")}
         answers = np.array([row.id[2:] in question.evidence for row in evidence.rows])
         credit = answers / max(1, len(question.evidence))
         size, off_topic = len(corpus.memories), not question.evidence
-        yield Example(corpus.group, corpus.origin, size, signals, circumstances, credit, off_topic)
+        yield Example(
+            corpus.group, corpus.origin, size, signals, chance_features, credit, off_topic
+        )
 
 
 def fit(data: Sequence[Example]) -> Weights:
@@ -134,7 +138,7 @@ def _fit_order(data: Sequence[Example], names: list[str]) -> dict[str, float]:
 
 
 def _fit_cut(data: Sequence[Example], signals: dict[str, float]) -> tuple[dict[str, float], float]:
-    """Evidence in the top ten should lie above the chance level, and strangers below it."""
+    """Evidence in the top ten should lie above the chance level, and wrong rows below it."""
     asked = Counter((each.group, each.off_topic) for each in data)
     rows: list[list[float]] = []
     off_topic = defaultdict(list)
@@ -148,10 +152,10 @@ def _fit_cut(data: Sequence[Example], signals: dict[str, float]) -> tuple[dict[s
             off_topic[each.group].append(len(rows))
             cases.append((wrong[0], -OFF_TOPIC_COST))
         elif wrong and each.size <= _SMALL:
-            cases.append((wrong[0], -STRANGER_COST))
+            cases.append((wrong[0], -WRONG_ROW_COST))
         for place, stake in cases:
             share = stake / asked[each.group, each.off_topic]
-            rows.append([share, scores[place], *each.circumstances.values(), lags[place]])
+            rows.append([share, scores[place], *each.chance_features.values(), lags[place]])
     table = np.array(rows)
     stakes, scores, features = table[:, 0], table[:, 1], table[:, 2:]
 
@@ -162,15 +166,35 @@ def _fit_cut(data: Sequence[Example], signals: dict[str, float]) -> tuple[dict[s
         return value, (stakes * expit(errors)) @ features + 2 * _CUT_PENALTY * shrunk
 
     weights = np.zeros(features.shape[1])
-    bounds = [(None, None)] * (len(weights) - 1) + [
-        (0, None)
-    ]  # below 0, lag would reverse the order
+    # Below 0, the last weight, of the lag, would reverse the order.
+    bounds = [(None, None)] * (len(weights) - 1) + [(0, None)]
     for _ in range(12):
         weights = minimize(loss, weights, jac=True, method="L-BFGS-B", bounds=bounds).x
         silent = scores < features @ weights
         for places in off_topic.values():
             stakes[places] *= 1.15 if silent[places].mean() < LEAST_SILENT else 1
-    return _named(list(data[0].circumstances), weights[:-1]), round(float(weights[-1]), 2)
+    return _named(list(data[0].chance_features), weights[:-1]), round(float(weights[-1]), 2)
+
+
+def _shared(one: str, other: str) -> bool:
+    """Whether questions from `one` would leak into a fit that scores `other`."""
+    return one == other or (one == ALL_NOTES and other in OWN_SETS)
+
+
+class Folds:
+    """For each origin of questions, the weights fitted on all the others."""
+
+    def __init__(self, stores: Sequence[Corpus]) -> None:
+        self.examples = examples(stores, MODES)
+        self._fitted: dict[str, dict[Mode, Weights]] = {}
+
+    def without(self, origin: str) -> dict[Mode, Weights]:
+        if origin not in self._fitted:
+            self._fitted[origin] = {
+                mode: fit([each for each in data if not _shared(each.origin, origin)])
+                for mode, data in self.examples.items()
+            }
+        return self._fitted[origin]
 
 
 def _named(names: Sequence[str], weights: Column) -> dict[str, float]:

@@ -12,9 +12,9 @@ import numpy as np
 from benchmarks import corpora
 from benchmarks.baselines import baselines
 from benchmarks.corpora import Corpus
-from benchmarks.fit import RANKING_GROUPS, arguments
+from benchmarks.fit import RANKING_GROUPS, Folds, arguments
 from benchmarks.models import remembered
-from benchmarks.trials import Answer, Folds, ask, loaded, mean, print_table
+from benchmarks.trials import Answer, ask, loaded, mean, print_table
 from omni_recall.search import scoring
 
 Results = dict[str, dict[str, list[Answer]]]  # by ranker, then by group
@@ -25,15 +25,15 @@ def depth(group: str) -> int:
 
 
 def trial(corpus: Corpus, folds: Folds, deep: bool, server: str | None) -> dict[str, list[Answer]]:
-    answers = baselines(corpus)
+    answers, weights = baselines(corpus), folds.without(corpus.origin)
     for name, settings in {
         "`embeddings` back end": {"backend": "embeddings"},
         "keywords only": {"provider": "none"},
     }.items():
-        with loaded(corpus, folds, None, **settings) as memory:
+        with loaded(corpus, weights, None, **settings) as memory:
             answers[name] = ask(memory, corpus.questions)
     for engine, url in {"SQLite": None, **({"Postgres": server} if server else {})}.items():
-        with loaded(corpus, folds, url) as memory:
+        with loaded(corpus, weights, url) as memory:
             if not url:
                 answers["threshold 0"] = ask(memory, corpus.questions, threshold=0)
             answers[f"**default**, {engine}"] = ask(memory, corpus.questions)

@@ -11,10 +11,10 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from benchmarks import corpora
-from benchmarks.corpora import Corpus, Question
-from benchmarks.fit import arguments
+from benchmarks.corpora import Corpus
+from benchmarks.fit import Folds, arguments
 from benchmarks.models import remembered
-from benchmarks.trials import Answer, Folds, ask, loaded, mean, print_table
+from benchmarks.trials import Answer, ask, loaded, mean, print_table
 
 MEASURES = ("precision", "recall@10", "off-topic queries that return nothing")
 NOTES = ("coding-agent", "everyday-facts", "chinese-diary")
@@ -61,7 +61,6 @@ def main() -> None:
     )
     parser.add_argument("--plot", type=Path, help="where to write the plot")
     options = parser.parse_args()
-    off_topic = [Question(text, [], "off-topic") for text in corpora.OFF_TOPIC]
     answers: dict[str, list[Answer]] = defaultdict(list)
     with remembered(options.cache):
         everything = corpora.everything(options.data)
@@ -69,9 +68,11 @@ def main() -> None:
         notes = [corpus for corpus in everything if corpus.group in NOTES]
         for number, corpus in enumerate([*everything, largest_store(notes, options.largest)]):
             # The many small stores share the off-topic queries out among them.
-            strays = off_topic if len(corpus.memories) > 20 else off_topic[number % 8 :: 8]
-            with loaded(corpus, folds) as memory:
-                answers[corpus.group] += ask(memory, [*corpus.questions, *strays], threshold=0)
+            off_topic = corpora.OFF_TOPIC
+            if len(corpus.memories) <= 20:
+                off_topic = off_topic[number % 8 :: 8]
+            with loaded(corpus, folds.without(corpus.origin)) as memory:
+                answers[corpus.group] += ask(memory, [*corpus.questions, *off_topic], threshold=0)
 
     curves = {name: [a for g in groups for a in answers[g]] for name, groups in CURVES.items()}
     for name, found in curves.items():

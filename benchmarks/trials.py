@@ -1,4 +1,4 @@
-"""Asks a corpus's questions through the public `fetch`, with weights fitted without it."""
+"""Asks a corpus's questions through the public `fetch`."""
 
 import json
 import math
@@ -9,8 +9,7 @@ from typing import Any, NamedTuple
 from unittest.mock import patch
 
 import omni_recall
-from benchmarks.corpora import ALL_NOTES, OWN_SETS, Corpus, Question
-from benchmarks.fit import MODES, examples, fit
+from benchmarks.corpora import Corpus, Question
 from omni_recall import Memory
 from omni_recall.search import scoring
 from omni_recall.search.scoring import Mode, Weights
@@ -25,30 +24,9 @@ class Answer(NamedTuple):
         return len(set(self.ids[:k]) & set(self.question.evidence)) / len(self.question.evidence)
 
 
-def _shared(one: str, other: str) -> bool:
-    """Whether questions from `one` would leak into a fit that scores `other`."""
-    return one == other or (one == ALL_NOTES and other in OWN_SETS)
-
-
-class Folds:
-    """For each origin of questions, the weights fitted on all the others."""
-
-    def __init__(self, corpora: Sequence[Corpus]) -> None:
-        self.examples = examples(corpora, MODES)
-        self._fitted: dict[str, dict[Mode, Weights]] = {}
-
-    def without(self, origin: str) -> dict[Mode, Weights]:
-        if origin not in self._fitted:
-            self._fitted[origin] = {
-                mode: fit([each for each in data if not _shared(each.origin, origin)])
-                for mode, data in self.examples.items()
-            }
-        return self._fitted[origin]
-
-
 @contextmanager
 def loaded(
-    corpus: Corpus, folds: Folds, server: str | None = None, **settings: Any
+    corpus: Corpus, weights: Mapping[Mode, Weights], server: str | None = None, **settings: Any
 ) -> Iterator[Memory]:
     """`server` is the URL of a Postgres in which to make a database."""
     with ExitStack() as stack:
@@ -57,7 +35,7 @@ def loaded(
 
             settings["url"] = stack.enter_context(new_database(server))
         home = stack.enter_context(tempfile.TemporaryDirectory())
-        stack.enter_context(patch.dict(scoring.WEIGHTS, folds.without(corpus.origin)))
+        stack.enter_context(patch.dict(scoring.WEIGHTS, weights))
         memory = stack.enter_context(omni_recall.open(home, environment={}, **settings))
         # The id travels in the metadata, which the ranker does not read.
         lines = (

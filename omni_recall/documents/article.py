@@ -1,4 +1,4 @@
-"""Telling a page's article from the furniture around it."""
+"""Telling a page's article from the boilerplate around it."""
 
 import re
 
@@ -6,12 +6,12 @@ from bs4 import BeautifulSoup, Tag
 
 _PAGE = {"html", "body"}
 # Not `head`: where a page leaves out <body>, the parser puts its article there.
-_FURNITURE_TAGS = {
+_BOILERPLATE_TAGS = {
     *("title", "script", "style", "template", "noscript", "nav", "dialog"),
     *("svg", "canvas", "iframe", "audio", "video", "select"),
 }
-_FURNITURE_ROLES = {"navigation", "search", "banner", "contentinfo", "dialog", "menu", "menubar"}
-_FURNITURE_CLASSES = {
+_BOILERPLATE_ROLES = {"navigation", "search", "banner", "contentinfo", "dialog", "menu", "menubar"}
+_BOILERPLATE_CLASSES = {
     *("headerlink", "hash-link", "header-anchor", "mw-editsection", "viewcode-link"),
     *("linenos", "navheader", "navfooter", "breadcrumb", "breadcrumbs"),
 }
@@ -33,15 +33,15 @@ def find_article(soup: BeautifulSoup) -> Tag:
     return soup
 
 
-def is_furniture(tag: Tag) -> bool:
+def is_boilerplate(tag: Tag) -> bool:
     if tag.name in _PAGE:  # some are hidden until their scripts have run
         return False
     attributes = tag.attrs
     return (
-        tag.name in _FURNITURE_TAGS
-        or attributes.get("role") in _FURNITURE_ROLES
+        tag.name in _BOILERPLATE_TAGS
+        or attributes.get("role") in _BOILERPLATE_ROLES
         or attributes.get("hidden", "until-found") != "until-found"
-        or not _FURNITURE_CLASSES.isdisjoint(attributes.get("class", ()))
+        or not _BOILERPLATE_CLASSES.isdisjoint(attributes.get("class", ()))
         or ("style" in attributes and bool(_INVISIBLE.search(str(attributes["style"]))))
         or (tag.name == "a" and (tag.string or "").strip() in _PERMALINK_MARKS)
         # A button inside a heading holds the heading's words.
@@ -52,7 +52,7 @@ def is_furniture(tag: Tag) -> bool:
 def _outermost(parent: Tag, role: str) -> list[Tag]:
     found = []
     for tag in parent.contents:
-        if isinstance(tag, Tag) and not is_furniture(tag):
+        if isinstance(tag, Tag) and not is_boilerplate(tag):
             found += [tag] if role in (tag.name, tag.get("role")) else _outermost(tag, role)
     return found
 
@@ -69,7 +69,9 @@ def _clear_surroundings(parent: Tag) -> None:
 
 
 def _length(tag: Tag) -> int:
-    children = (node for node in tag.contents if not (isinstance(node, Tag) and is_furniture(node)))
+    children = (
+        node for node in tag.contents if not (isinstance(node, Tag) and is_boilerplate(node))
+    )
     return sum(
         _length(node) if isinstance(node, Tag) else len(node.get_text().strip())
         for node in children

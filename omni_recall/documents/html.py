@@ -7,7 +7,7 @@ from bs4 import BeautifulSoup, Tag
 from bs4.element import NavigableString, PageElement, PreformattedString
 
 from omni_recall import feedback
-from omni_recall.documents.article import find_article, is_furniture
+from omni_recall.documents.article import find_article, is_boilerplate
 from omni_recall.documents.outline import DEEPEST_HEADING, Block, Heading, LimitError, Outline, Part
 
 MAX_DEPTH = 256
@@ -67,13 +67,13 @@ class _Writer:
         self._words: list[str] = []
         self._marker = ""  # starts the next paragraph: a list item's bullet or number
         self._attached = False
-        self._counts: list[int | None] = []  # for each open list, its next number
+        self._list_numbers: list[int | None] = []  # for each open list, its next number
 
     def children(self, parent: Tag) -> None:
         for node in parent.contents:
             if not isinstance(node, Tag):
                 self._words.append(_SPACE.sub(" ", _string(node)))
-            elif is_furniture(node):
+            elif is_boilerplate(node):
                 continue
             elif node.name in _BLOCKS:
                 self.end_paragraph()
@@ -82,7 +82,7 @@ class _Writer:
             elif node.name == "code" and not node.pre:
                 self._words.append(f"`{code}`" if (code := _line(node)) else "")
             else:
-                self._words.append(_stand_in(node))
+                self._words.append(_text_equivalent(node))
                 self.children(node)
 
     def end_paragraph(self) -> None:
@@ -92,7 +92,7 @@ class _Writer:
             self._add(self._marker + text)
 
     def _add(self, text: str, opener: str = "", closer: str = "") -> None:
-        gap = "\n" if self._counts else "\n\n"
+        gap = "\n" if self._list_numbers else "\n\n"
         self.parts.append(Block(text, gap, opener, closer, self._attached))
         self._marker, self._attached = "", False
 
@@ -106,12 +106,12 @@ class _Writer:
         elif tag.name in ("ul", "ol"):
             start = str(tag.get("start", ""))
             first = int(start) if start.isdecimal() and len(start) < 10 else 1
-            self._counts.append(first if tag.name == "ol" else None)
+            self._list_numbers.append(first if tag.name == "ol" else None)
             self.children(tag)
-            self._counts.pop()
+            self._list_numbers.pop()
             self._marker = ""
         else:
-            if tag.name == "li" and self._counts:
+            if tag.name == "li" and self._list_numbers:
                 self._start_item()
             self._attached |= tag.name == "dd"
             self.children(tag)
@@ -119,10 +119,12 @@ class _Writer:
             self._attached |= "admonition-title" in tag.get_attribute_list("class")
 
     def _start_item(self) -> None:
-        number = self._counts[-1]
-        self._marker = "  " * (len(self._counts) - 1) + ("- " if number is None else f"{number}. ")
+        number = self._list_numbers[-1]
+        self._marker = "  " * (len(self._list_numbers) - 1) + (
+            "- " if number is None else f"{number}. "
+        )
         if number is not None:
-            self._counts[-1] = number + 1
+            self._list_numbers[-1] = number + 1
 
     def _code(self, pre: Tag) -> None:
         if code := _text(pre).rstrip().lstrip("\n"):
@@ -162,7 +164,7 @@ def _rows(parent: Tag) -> list[list[str]]:
     for node in parent.contents:
         if not isinstance(node, Tag):
             rows.append([" ".join(_string(node).split())])
-        elif is_furniture(node):
+        elif is_boilerplate(node):
             continue
         elif node.name == "tr":
             cells = (
@@ -183,9 +185,9 @@ def _line(node: PageElement) -> str:
 def _text(node: PageElement) -> str:
     if not isinstance(node, Tag):
         return _string(node)
-    if is_furniture(node):
+    if is_boilerplate(node):
         return ""
-    text = _stand_in(node) + "".join(map(_text, node.contents))
+    text = _text_equivalent(node) + "".join(map(_text, node.contents))
     return text + "\n" if node.name in _BLOCKS and not text.endswith("\n") else text
 
 
@@ -194,7 +196,7 @@ def _string(node: PageElement) -> str:
     return "" if isinstance(node, PreformattedString) else str(node)
 
 
-def _stand_in(tag: Tag) -> str:
+def _text_equivalent(tag: Tag) -> str:
     """Text for what an element shows by other means. Without it, 2<sup>10</sup> would read 210."""
     if tag.name == "img":
         return str(tag.get("alt", ""))

@@ -54,10 +54,8 @@ def _place(parts: Iterable[Part]) -> Iterator[tuple[_Section, Block]]:
             unshown, opening, started = [], [], True
         elif part.text.strip():
             opening += (_as_text(heading) for heading in unshown if heading.level >= part.level)
-            path, unshown = (
-                [*(heading for heading in headings if heading.level < part.level), part]
-                for headings in (path, unshown)
-            )
+            path = [*(heading for heading in path if heading.level < part.level), part]
+            unshown = [*(heading for heading in unshown if heading.level < part.level), part]
             if started or len(opening) > _MAX_WAITING:
                 yield from ((section, block) for block in opening)
                 opening = []

@@ -44,8 +44,23 @@ class _Note(NamedTuple):
     version: int
     scope: str
     strength: float
-    wording: str
+    wording: str  # equal for copies: the same text, scope and labels
     summary: bool
+
+    @staticmethod
+    def of(record: Record, now: datetime) -> "_Note":
+        labels = [record.scope, record.category, record.metadata, record.keywords]
+        as_json = orjson.dumps(labels, option=orjson.OPT_SORT_KEYS).decode()
+        return _Note(
+            created_at=record.created_at,
+            seq=record.seq,
+            id=record.id,
+            version=record.version,
+            scope=record.scope,
+            strength=strength(record, now),
+            wording=digest(fingerprint(record.content) + as_json),
+            summary=record.source == SUMMARY_SOURCE,
+        )
 
 
 def hygiene(
@@ -85,60 +100,45 @@ class _Run:
 
     def __post_init__(self) -> None:
         now, notes = self.workspace.clock(), []
-        for r in self.workspace.scan(_LIVE):
-            if r.importance >= IMPORTANT or r.unlock_at:
+        for record in self.workspace.scan(_LIVE):
+            if record.importance >= IMPORTANT or record.unlock_at:
                 self._exempt += 1
-                continue
-            labels = orjson.dumps(
-                [r.scope, r.category, r.metadata, r.keywords], option=orjson.OPT_SORT_KEYS
-            )
-            wording = digest(fingerprint(r.content) + labels.decode())
-            summary = r.source == SUMMARY_SOURCE
-            notes.append(
-                _Note(
-                    r.created_at,
-                    r.seq,
-                    r.id,
-                    r.version,
-                    r.scope,
-                    strength(r, now),
-                    wording,
-                    summary,
-                )
-            )
+            else:
+                notes.append(_Note.of(record, now))
         self._notes = {note.id: note for note in sorted(notes)}
 
     def fold(self, within: timedelta) -> list[Group]:
         """The newest copy stays, so a value that changed back is still the latest."""
-        copies: dict[str, list[list[_Note]]] = defaultdict(list)
-        for note in reversed(self._notes.values()):
-            runs = copies[note.wording]
-            if not runs or runs[-1][0].created_at - note.created_at > within:
-                runs.append([])
-            runs[-1].append(note)
-        repeated = [run for runs in copies.values() for run in runs if len(run) > 1]
         done = []
-        for part in _parts(repeated, _BATCH // 2):
-            records, batch = (
-                self._load([note for run in part for note in run]),
-                Batch(self.workspace),
-            )
-            groups = []
-            for run in part:
-                if all(note.id in records for note in run):
-                    kept, *others = (records[note.id] for note in run)
-                    kept = replace(kept, importance=max(r.importance for r in (kept, *others)))
-                    batch.amend(retire(batch, others, kept))
-                    groups.append(Group(into=kept.id, ids=[record.id for record in others]))
-            if self._commit(batch, [each for group in groups for each in group["ids"]]):
-                done += groups
-                for run in part:  # the one that stays is as fresh as the freshest
-                    if (note := run[0]).id in records and run[1].id not in self._notes:
-                        self._notes[note.id] = note._replace(
-                            version=note.version + (not self.dry_run),
-                            strength=max(copy.strength for copy in run),
-                        )
+        for part in _parts(self._copies(within), _BATCH // 2):
+            records = self._load([note for copies in part for note in copies])
+            unchanged = [copies for copies in part if all(note.id in records for note in copies)]
+            batch, groups = Batch(self.workspace), []
+            for copies in unchanged:
+                kept, *others = (records[note.id] for note in copies)
+                kept = replace(kept, importance=max(r.importance for r in (kept, *others)))
+                batch.amend(retire(batch, others, kept))
+                groups.append(Group(into=kept.id, ids=[record.id for record in others]))
+            if not self._commit(batch, _members(groups)):
+                continue
+            done += groups
+            for copies in unchanged:  # the one that stays is as fresh as the freshest
+                newest = copies[0]
+                self._notes[newest.id] = newest._replace(
+                    version=newest.version if self.dry_run else newest.version + 1,
+                    strength=max(copy.strength for copy in copies),
+                )
         return done
+
+    def _copies(self, within: timedelta) -> list[list[_Note]]:
+        """Sets of two or more, each newest first and spanning no more than `within`."""
+        by_wording: dict[str, list[list[_Note]]] = defaultdict(list)
+        for note in reversed(self._notes.values()):
+            sets = by_wording[note.wording]
+            if not sets or sets[-1][0].created_at - note.created_at > within:
+                sets.append([])
+            sets[-1].append(note)
+        return [copies for sets in by_wording.values() for copies in sets if len(copies) > 1]
 
     def compact(self) -> list[Group]:
         old: dict[str, list[_Note]] = defaultdict(list)
@@ -153,25 +153,24 @@ class _Run:
             records = sorted(self._load(window, vectors=True).values(), key=lambda r: r.seq)
             # One that an earlier summary quotes stays out of a second.
             records = [record for record in records if not record.replaced_by]
+            if len(records) < SMALLEST_CLUSTER:
+                continue
             batch, groups = Batch(self.workspace), []
-            for cluster in (
-                clusters(records, calibration) if len(records) >= SMALLEST_CLUSTER else ()
-            ):
+            for cluster in clusters(records, calibration):
                 summary = self._summary(cluster, summariser)
                 batch.write(summary)
-                batch.amend(
-                    *(replace(r, state=State.ARCHIVED, replaced_by=summary.id) for r in cluster)
-                )
-                groups.append(
-                    Group(into=None if self.dry_run else summary.id, ids=[*summary.replaces])
-                )
-            if self._commit(batch, [each for group in groups for each in group["ids"]]):
+                for record in cluster:
+                    batch.amend(replace(record, state=State.ARCHIVED, replaced_by=summary.id))
+                into = None if self.dry_run else summary.id
+                groups.append(Group(into=into, ids=[*summary.replaces]))
+            if self._commit(batch, _members(groups)):
                 done += groups
         return done
 
     def archive(self, cap: int | None, summaries: Sequence[Group]) -> list[str]:
         weakest = sorted(self._notes.values(), key=lambda note: note.strength)
-        excess = len(weakest) + self._exempt + len(summaries) - cap if cap else 0
+        live = len(weakest) + self._exempt + len(summaries)
+        excess = live - cap if cap else 0
         chosen = [note for n, note in enumerate(weakest) if n < excess or note.strength < FADED]
         done: list[str] = []
         for part in _parts(chosen, _BATCH):
@@ -212,6 +211,10 @@ class _Run:
         for record_id in leaving:
             del self._notes[record_id]
         return True
+
+
+def _members(groups: Sequence[Group]) -> list[str]:
+    return [record_id for group in groups for record_id in group["ids"]]
 
 
 def _parts(items: list[Item], size: int) -> Iterator[list[Item]]:

@@ -19,7 +19,7 @@ COMPARABLE = 0.02
 SAME_SITTING = timedelta(hours=1)
 _SPARE = 5
 _LINKS_TRIED = 10
-_TWINS = 0.85
+_NEARLY_THE_SAME = 0.85  # overlap
 
 
 def recall(collection: Collection, where: Filter, query: Query, expand: bool) -> list[Hit]:
@@ -42,7 +42,7 @@ def recall(collection: Collection, where: Filter, query: Query, expand: bool) ->
 
 
 def _corrects(newer: str, older: str) -> bool:
-    return newer != older and overlap(newer, older) >= _TWINS
+    return newer != older and overlap(newer, older) >= _NEARLY_THE_SAME
 
 
 def _associations(collection: Collection, where: Filter, hits: list[Hit]) -> list[Hit]:
@@ -52,10 +52,10 @@ def _associations(collection: Collection, where: Filter, hits: list[Hit]) -> lis
     recalled = {hit.record.id for hit in hits}
     for hit in hits[:_LINKS_TRIED]:
         for record, weight, link in _links(collection, where, hit.record):
-            emerged = Hit(record, hit.similarity * weight, link=link)
+            linked = Hit(record, hit.similarity * weight, link=link)
             known = best.get(record.id)
-            if record.id not in recalled and (not known or known.similarity < emerged.similarity):
-                best[record.id] = emerged
+            if record.id not in recalled and (not known or known.similarity < linked.similarity):
+                best[record.id] = linked
     return sorted(best.values(), key=lambda hit: -hit.similarity)
 
 

@@ -26,10 +26,7 @@ def statistics(workspace: Workspace, scopes: Sequence[str] | None) -> Statistics
             if store is Store.MEMORIES:
                 types[record.category] += 1
                 months[record.created_at.astimezone().isoformat()[:7]] += 1
-                level = strength(record, now)
-                strengths[
-                    "strong" if level >= 0.5 else "fading" if level >= FADED else "faded"
-                ] += 1
+                strengths[_band(strength(record, now))] += 1
                 documents.add(record.document)
     space = workspace.engine.facts().vector_space
     return Statistics(
@@ -48,3 +45,9 @@ def statistics(workspace: Workspace, scopes: Sequence[str] | None) -> Statistics
         model=str(space) if space else None,
         size_bytes=workspace.engine.size_in_bytes(),
     )
+
+
+def _band(level: float) -> str:
+    if level >= 0.5:
+        return "strong"
+    return "fading" if level >= FADED else "faded"

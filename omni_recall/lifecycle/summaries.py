@@ -45,7 +45,8 @@ class Summariser:
         self._chat = chat
 
     def summarise(self, cluster: Sequence[Record]) -> str:
-        first, last = (f(record.created_at for record in cluster).astimezone() for f in (min, max))
+        times = [record.created_at for record in cluster]
+        first, last = min(times).astimezone(), max(times).astimezone()
         heading = f"Summary of {len(cluster)} memories, {first:%Y-%m-%d} to {last:%Y-%m-%d}"
         return f"{heading}: {self._by_model(cluster) or _extract(cluster)}"
 
@@ -76,8 +77,7 @@ def _extract(cluster: Sequence[Record]) -> str:
 def _related(records: Sequence[Record], calibration: Calibration | None) -> np.ndarray:
     vectors = [record.vectors[0] for record in records if record.vectors is not None]
     if calibration and len(vectors) == len(records):
-        cosines = np.linspace(0, 1, 101)
-        least = next(c for c in cosines if calibration.likeness(float(c)) >= SAME_SUBJECT)
-        return np.asarray(np.array(vectors) @ np.array(vectors).T >= least)
+        matrix = np.array(vectors)
+        return calibration.likenesses(matrix @ matrix.T) >= SAME_SUBJECT
     sets = [set(terms(record.text[:1000])) for record in records]
     return np.array([[len(a & b) > _SHARED_TERMS * len(a | b) for b in sets] for a in sets])

@@ -4,6 +4,7 @@ import base64
 from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -15,8 +16,8 @@ from omni_recall.embeddings.local import LOCAL_MODEL
 from omni_recall.search import calibration_texts
 from omni_recall.vectors import Vectors, unit
 
-# The least gap credited to a model, in standard deviations of its cosines between strangers.
-# One that hardly tells the probes apart, such as a hash, would have its noise read as meaning.
+# The least gap credited to a model, in standard deviations of its cosines between unrelated texts.
+# One that hardly tells texts apart, such as a hash, would have its noise read as meaning.
 _LEAST_GAP = 4
 _LIKENESS = (0.0, 0.3, 0.7, 0.9, 1.0)
 
@@ -24,7 +25,7 @@ _LIKENESS = (0.0, 0.3, 0.7, 0.9, 1.0)
 class Scale(NamedTuple):
     """How to read the cosines to one query."""
 
-    strangers: Vectors  # its cosine to an unrelated English text, and to a Chinese one
+    unrelated: Vectors  # its cosine to an unrelated English text, and to a Chinese one
     gap: float
     familiarity: float  # in gaps: how much nearer than most questions it lies to any text
 
@@ -52,8 +53,9 @@ class Calibration:
         return unit(query + 0.5 * self.third_person[int(chinese)])
 
     def scale(self, query: Vectors) -> Scale:
-        strangers = self.centres @ query
-        return Scale(strangers, self.gap, (float(strangers.max()) - self.baseline) / self.gap)
+        unrelated = self.centres @ query
+        familiarity = (float(unrelated.max()) - self.baseline) / self.gap
+        return Scale(unrelated, self.gap, familiarity)
 
     def to_json(self) -> str:
         vectors = np.stack([self.centres, self.third_person]).astype("<f2").tobytes()
@@ -81,37 +83,33 @@ def _built_in() -> Calibration:
 
 
 def measure(embedder: Embedder) -> Calibration:
-    """Embeds the probe set, in two calls."""
+    """Embeds the calibration texts, in two calls."""
     topics = calibration_texts.ENGLISH + calibration_texts.CHINESE
-    persons = [
-        text
-        for pair in calibration_texts.ENGLISH_PERSONS + calibration_texts.CHINESE_PERSONS
-        for text in pair
-    ]
-    queries = embedder.embed([*(topic.question for topic in topics), *persons], query=True)
-    questions, first, third = (
-        queries[: len(topics)],
-        *(queries[len(topics) + n :: 2] for n in (0, 1)),
-    )
-    steps = np.split(third - first, [len(calibration_texts.ENGLISH_PERSONS)])
+    persons = calibration_texts.ENGLISH_PERSONS + calibration_texts.CHINESE_PERSONS
+    queries = embedder.embed([*(topic.question for topic in topics), *chain(*persons)], query=True)
+    questions, about_persons = np.split(queries, [len(topics)])
+    to_third_person = about_persons[1::2] - about_persons[::2]
+    steps = np.split(to_third_person, [len(calibration_texts.ENGLISH_PERSONS)])
     statements = embedder.embed([text for topic in topics for text in topic[1:]])
     answers, restated, related = (statements[column::3] for column in range(3))
+    by_language = np.split(statements, [3 * len(calibration_texts.ENGLISH)])
+
     chinese = np.arange(len(topics)) >= len(calibration_texts.ENGLISH)
-    strangers = (chinese[:, None] == chinese) & ~np.eye(len(topics), dtype=bool)
+    same_language = chinese[:, None] == chinese
+    other_topic = ~np.eye(len(topics), dtype=bool)
+    unrelated_pairs = same_language & other_topic
 
     asked = questions @ answers.T
-    least_gap = max(0.01, _LEAST_GAP * asked[strangers].std())
-    baseline = float(asked[strangers].mean())
+    least_gap = max(0.01, _LEAST_GAP * asked[unrelated_pairs].std())
+    baseline = float(asked[unrelated_pairs].mean())
     gap = float(max(np.diag(asked).mean() - baseline, least_gap))
-    unrelated = min(0.97, float((answers @ related.T)[strangers].mean()))
+    unrelated = min(0.97, float((answers @ related.T)[unrelated_pairs].mean()))
     # Each anchor keeps its distance from the one below and from 1, whatever the model.
     room = 1 - unrelated
     same_subject = np.quantile((answers * related).sum(axis=1), 0.5)
     same_statement = np.quantile((answers * restated).sum(axis=1), 0.1)
     return Calibration(
-        centres=np.stack(
-            [statements[np.repeat(side, 3)].mean(axis=0) for side in (~chinese, chinese)]
-        ),
+        centres=np.stack([texts.mean(axis=0) for texts in by_language]),
         third_person=np.stack([step.mean(axis=0) for step in steps]),
         baseline=baseline,
         gap=gap,

@@ -1,7 +1,7 @@
 """Which candidates are each other's context: turns of a conversation, chunks of a document."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,41 +10,22 @@ from omni_recall.backends.candidates import Candidate
 from omni_recall.text.traits import Trait
 
 Column = NDArray[np.float64]
+Indexes = NDArray[np.int_]
 
 OFFSETS = np.array([-4, -3, -2, -1, 1, 2, 3, 4])
 _PAUSE = 12 * 3600  # seconds of silence that end a session
+_POSITION_BITS = 32
 
 
 class Threads:
     def __init__(self, rows: Sequence[Candidate]) -> None:
         self.speakers = _speakers(rows)
         numbers: dict[str | None, float] = {name: n for n, name in enumerate(self.speakers, 1)}
-        self.voices: Column = np.array([numbers.get(row.speaker, 0) for row in rows], float)
-        self.turns = self.voices > 0
-        # A session is a document, or a stretch of conversation. A note is a session of its own.
-        threaded = sorted(
-            (row.thread, row.position, place)
-            for place, row in enumerate(rows)
-            if row.thread and row.position is not None
-            if row.speaker is None or row.speaker in numbers
-        )
-        keys = np.arange(len(rows)) << 32
-        opener, previous = 0, None
-        for thread, position, place in threaded:
-            row = rows[place]
-            if (
-                previous is None
-                or previous.thread != thread
-                or (row.speaker and abs(row.time - previous.time) > _PAUSE)
-            ):
-                opener = place
-            keys[place], previous = (opener << 32) + position, row
-        self.sessions = keys >> 32
-        order = np.argsort(keys, kind="stable")
-        wanted = keys[:, None] + OFFSETS
-        found = order[np.searchsorted(keys[order], wanted).clip(max=len(rows) - 1)]
-        # For each row, the place of its neighbour at each offset, or -1.
-        self.neighbours = np.where(keys[found] == wanted, found, -1)
+        self.speaker_numbers: Column = np.array([numbers.get(r.speaker, 0) for r in rows], float)
+        self.is_turn = self.speaker_numbers > 0
+        keys = _session_keys(rows, numbers)
+        self.sessions = keys >> _POSITION_BITS
+        self.neighbours = _neighbours(keys)
 
     def around(self, values: Column) -> Column:
         """The neighbours' values, or 0, along a new second axis that follows OFFSETS."""
@@ -55,6 +36,37 @@ class Threads:
         best = values.copy()
         np.maximum.at(best, self.sessions, values)
         return np.asarray(best[self.sessions])
+
+
+def _session_keys(rows: Sequence[Candidate], speakers: Container[str | None]) -> Indexes:
+    """For each row, its session (the index of its first row) and its position, as one integer.
+
+    A session is a document, or a stretch of conversation. A note is a session of its own.
+    """
+    threaded = sorted(
+        (row.thread, row.position, index)
+        for index, row in enumerate(rows)
+        if row.thread and row.position is not None
+        if row.speaker is None or row.speaker in speakers
+    )
+    keys = np.arange(len(rows)) << _POSITION_BITS
+    session, last_thread, last_time = 0, None, 0.0
+    for thread, position, index in threaded:
+        row = rows[index]
+        after_a_pause = row.speaker and abs(row.time - last_time) > _PAUSE
+        if thread != last_thread or after_a_pause:
+            session = index
+        keys[index] = (session << _POSITION_BITS) + position
+        last_thread, last_time = thread, row.time
+    return keys
+
+
+def _neighbours(keys: Indexes) -> Indexes:
+    """For each row, the index of its neighbour at each offset, or -1."""
+    order = np.argsort(keys, kind="stable")
+    wanted = keys[:, None] + OFFSETS
+    nearest = order[np.searchsorted(keys[order], wanted).clip(max=len(keys) - 1)]
+    return np.where(keys[nearest] == wanted, nearest, -1)
 
 
 def _speakers(rows: Sequence[Candidate]) -> list[str]:

@@ -1,4 +1,4 @@
-"""Among near twins the newer comes first: "the port is 8081" corrects "the port is 8080"."""
+"""A correction ranks above what it corrects: "the port is 8081" above "the port is 8080"."""
 
 import re
 from collections.abc import Sequence
@@ -19,54 +19,64 @@ from omni_recall.text.terms import terms
 Pairs = NDArray[np.bool_]
 
 _NEARLY_THE_SAME, _SAME_POINT, _SAME_SUBJECT = 0.9, 0.8, 0.74  # likeness
-# An older row that leads by more than this in `meaning` was singled out by the query. Where the two
-# may be no twins ("the user likes jazz" does not correct "the user likes cats"), it takes less.
+# An older row that leads by more than this in `meaning` was singled out by the query. Where both
+# may hold ("the user likes jazz" does not correct "the user likes cats"), it takes less.
 _LEAD_IF_SURE, _LEAD_IF_UNSURE = 0.45, 0.18
 _CHANGE = re.compile(
     r"\b(?:correction|actually|instead|no longer|(?:is|are) now|changed|switched|moved|renamed)\b"
     r"|更正|改[到为成用]|换[到成]|搬到|不再|现在是"
 )
-_COMPARED = 400  # characters
+_COMPARED_CHARACTERS = 400
 _STATEMENT_BYTES = 300
-_SEARCHED = 4000
+_SEARCHED_CHARACTERS = 4000
 _VALUES = re.compile(
     rf"\b(?:not|no longer|never|always|now|{WEEKDAY}s?)\b|n't"
     rf"|[\W\d不没{CHINESE_NUMERALS}]"
 )
 
 
-def written(record: Record) -> tuple[float, int]:
+def write_order(record: Record) -> tuple[float, int]:
     return (record.updated_at or record.created_at).timestamp(), record.seq
 
 
-def supersessions(
+def find_corrections(
     evidence: Evidence,
-    places: list[int],
+    indexes: list[int],
     records: Sequence[Record],
     calibration: Calibration | None,
 ) -> Pairs:
     """True at [newer, older] where the first must not rank below the second."""
-    texts = [record.content[:_COMPARED].casefold() for record in records]
-    meaning, on_date = evidence.meaning[places], evidence.dates["on date"][places]
-    age = np.argsort(sorted(range(len(records)), key=lambda place: written(records[place])))
-    whole = np.array([record.document is None for record in records])
-    possible = (age[:, None] > age) & _both(whole) & (on_date[:, None] >= on_date)
-    worded_alike = possible & _worded_alike(texts)
+    texts = [record.content[:_COMPARED_CHARACTERS].casefold() for record in records]
+    eligible = _eligible(records, evidence.dates["on date"][indexes])
+    worded_alike = eligible & _worded_alike(texts)
     likeness = _likeness(records, calibration)
-    changed = np.array([bool(_CHANGE.search(text)) for text in texts])[:, None]
+    announces_change = np.array([bool(_CHANGE.search(text)) for text in texts])[:, None]
     # People talk of one subject again and again, and long texts on one subject are all alike,
     # without the later correcting the earlier.
-    statements = _both(
-        ~evidence.threads.turns[places] & [len(text.encode()) < _STATEMENT_BYTES for text in texts]
-    )
-    sure = (worded_alike & (changed | (likeness >= _NEARLY_THE_SAME))) | (
-        statements & (likeness >= np.where(changed, _SAME_SUBJECT, _NEARLY_THE_SAME))
-    )
-    unsure = statements & (worded_alike | (likeness >= _SAME_POINT))
-    lead = meaning - meaning[:, None]
-    allowed = (sure & (lead <= _LEAD_IF_SURE)) | (unsure & (lead <= _LEAD_IF_UNSURE))
-    pairs: Pairs = _differ_in_a_value(texts, worded_alike) | (possible & allowed)
+    short = np.array([len(text.encode()) < _STATEMENT_BYTES for text in texts])
+    statements = eligible & _both(short & ~evidence.threads.is_turn[indexes])
+
+    nearly_the_same = likeness >= _NEARLY_THE_SAME
+    changes_same_subject = announces_change & (likeness >= _SAME_SUBJECT)
+    sure_by_wording = worded_alike & (nearly_the_same | announces_change)
+    sure_by_meaning = statements & (nearly_the_same | changes_same_subject)
+    same_point = worded_alike | (likeness >= _SAME_POINT)
+
+    meaning = evidence.meaning[indexes]
+    older_leads_by = meaning - meaning[:, None]
+    sure = (sure_by_wording | sure_by_meaning) & (older_leads_by <= _LEAD_IF_SURE)
+    likely = statements & same_point & (older_leads_by <= _LEAD_IF_UNSURE)
+    pairs: Pairs = _differ_in_a_value(texts, worded_alike) | sure | likely
     return pairs & ~_singled_out(evidence.query, records, pairs)
+
+
+def _eligible(records: Sequence[Record], on_date: Column) -> Pairs:
+    """The first is newer, neither is part of a document, and the query's date fits it no worse."""
+    oldest_first = sorted(range(len(records)), key=lambda index: write_order(records[index]))
+    recency = np.argsort(oldest_first)
+    newer: Pairs = recency[:, None] > recency
+    notes = _both(np.array([record.document is None for record in records]))
+    return newer & notes & (on_date[:, None] >= on_date)
 
 
 def _both(flags: NDArray[np.bool_]) -> Pairs:
@@ -87,11 +97,11 @@ def _worded_alike(texts: Sequence[str]) -> Pairs:
 
 def _differ_in_a_value(texts: Sequence[str], among: Pairs) -> Pairs:
     """The same words but for a number, a weekday or a negation."""
-    frames = np.arange(len(texts))
+    templates = np.arange(len(texts))  # the first text that is the same without its values
     first_with: dict[str, int] = {}
-    for place in _involved(among):
-        frames[place] = first_with.setdefault(_VALUES.sub("", texts[place]), place)
-    same: Pairs = among & (frames[:, None] == frames)
+    for index in _involved(among):
+        templates[index] = first_with.setdefault(_VALUES.sub("", texts[index]), index)
+    same: Pairs = among & (templates[:, None] == templates)
     return same
 
 
@@ -110,7 +120,7 @@ def _singled_out(query: Query, records: Sequence[Record], among: Pairs) -> Pairs
     # Not pairs of Chinese characters: a 不 put between two of them breaks the pair.
     words = [term for term in query.terms if term not in query.pairs]
     held = np.zeros((len(records), len(words)))
-    for place in _involved(among):
-        found = set(terms(records[place].text[:_SEARCHED]))
-        held[place] = [word in found for word in words]
+    for index in _involved(among):
+        found = set(terms(records[index].text[:_SEARCHED_CHARACTERS]))
+        held[index] = [word in found for word in words]
     return (1 - held) @ held.T > 0

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -10,19 +11,20 @@ import numpy as np
 from omni_recall.backends.candidates import Probe
 from omni_recall.backends.engine import Filter, Read, Searchable
 from omni_recall.records import SUMMARY_SOURCE, Hit, Record
-from omni_recall.search import corrections, rerank, scoring
+from omni_recall.search import rerank, scoring
 from omni_recall.search.calibration import Calibration
 from omni_recall.search.context import Column
+from omni_recall.search.corrections import find_corrections, write_order
 from omni_recall.search.query import read_query
 from omni_recall.search.scoring import Curve
 from omni_recall.search.signals import DAYS_AFTER, Evidence, Signals
 from omni_recall.vectors import Vectors
 
 SEEDS, REACH = 24, 3
-_TWIN_BEHIND = 6.0  # the furthest that a newer twin is looked for behind the older
-_SPARE = 4  # rows read past the limit, in case one is the newer twin of a winner
-_WITH_VECTORS = 6  # the best rows are also checked for twins in other words
-_TWINS_AMONG = 40
+_CORRECTION_BEHIND = 6.0  # the furthest that a correction is looked for behind what it corrects
+_SPARE = 4  # rows read past the limit, in case one corrects a winner
+_WITH_VECTORS = 6  # the best rows are also checked for corrections in other words
+_MOST_COMPARED = 40
 _CLOSING = " \t\r\n.!?。！？"
 
 
@@ -45,26 +47,27 @@ def find(engine: Searchable, where: Filter, request: Request) -> list[Hit]:
     if evidence is None:
         return [Hit(record, 0.0) for record in _read(engine, where, [], request).values()]
     parts = scoring.contributions(evidence, "vectors" if request.vectors_only else "hybrid")
-    curve = Curve.of(scoring.total(parts))
-    places = _shortlist(evidence, scoring.total(parts), curve, request)
-    lead_ins = rerank.lead_ins(evidence, places) if request.deep else {}
-    ids = [evidence.rows[place].id for place in places]
-    records = _read(engine, where, ids, request, [id for some in lead_ins.values() for id in some])
+    margins = scoring.total(parts)
+    curve = Curve.of(margins)
+    indexes = _shortlist(evidence, margins, curve, request)
+    preceding = rerank.preceding_turns(evidence, indexes) if request.deep else {}
+    ids = [evidence.rows[index].id for index in indexes]
+    records = _read(engine, where, ids, request, context=[*chain(*preceding.values())])
     # A row may have been forgotten between the two calls.
-    places = [place for place, id in zip(places, ids, strict=True) if id in records]
+    indexes = [index for index, id in zip(indexes, ids, strict=True) if id in records]
     winners = [records[id] for id in ids if id in records]
     hits = []
     if winners:
-        parts = {name: part[places] for name, part in parts.items()}
+        parts = {name: part[indexes] for name, part in parts.items()}
         if request.deep:
             passages = [
-                [records[id].text for id in (*lead_ins.get(row.id, ()), row.id) if id in records]
+                [records[id].text for id in (*preceding.get(row.id, ()), row.id) if id in records]
                 for row in winners
             ]
             margins = scoring.total(parts)
             reranked = rerank.reranked(evidence.query.text, passages, margins, request.deep)
             parts["cross-encoder"] = reranked - margins
-        hits = _ranked(evidence, places, winners, parts, curve, request)
+        hits = _ranked(evidence, indexes, winners, parts, curve, request)
     ranked = set(ids)
     hits += [Hit(record, 0.0) for id, record in records.items() if id not in ranked]
     return _truncated([hit for hit in hits if hit.similarity >= request.threshold], request.limit)
@@ -91,39 +94,48 @@ def gather(engine: Searchable, where: Filter, request: Request) -> Evidence | No
     else:
         period = query.bounds and (query.bounds[0], query.bounds[1] + timedelta(DAYS_AFTER))
         terms = (*query.terms, *query.date_terms)
-        probe = Probe(vector, terms, tuple(query.doubtful), period, seeds, REACH)
+        probe = Probe(vector, terms, tuple(query.possible_typos), period, seeds, REACH)
     found = engine.candidates(where, probe)
     return Evidence(query, found, scale) if found.rows else None
 
 
 def _shortlist(evidence: Evidence, margins: Column, curve: Curve, request: Request) -> list[int]:
-    """The places of the rows worth reading, best first."""
+    """The indexes of the rows worth reading, best first."""
     order = np.lexsort((-np.arange(len(margins)), -evidence.times, -margins))
-    at_best = np.where(evidence.complete, np.maximum(margins, curve.verbatim), margins)
+    # A row with every term may turn out to equal the query.
+    at_best = np.where(evidence.has_every_term, np.maximum(margins, curve.verbatim), margins)
     if curve.similarity(at_best).max() < request.threshold:
         return []
-    if not request.deep:
-        order = order[curve.similarity(at_best + _TWIN_BEHIND)[order] >= request.threshold]
-    count = max(request.limit + _SPARE, rerank.DEPTH if request.deep else 0)
-    close = order[count:][margins[order[count:]] >= margins.max() - _TWIN_BEHIND]
-    newest = close[np.lexsort((-close, -evidence.times[close]))[:_SPARE]]
-    return [*order[:count].tolist(), *newest.tolist()]
+    count = request.limit + _SPARE
+    if request.deep:
+        count = max(count, rerank.DEPTH)
+    else:
+        may_pass = curve.similarity(at_best + _CORRECTION_BEHIND) >= request.threshold
+        order = order[may_pass[order]]
+    best, rest = order[:count], order[count:]
+    close_behind = rest[margins[rest] >= margins.max() - _CORRECTION_BEHIND]
+    newest_first = close_behind[np.lexsort((-close_behind, -evidence.times[close_behind]))]
+    return [*best.tolist(), *newest_first[:_SPARE].tolist()]
 
 
 def _read(
     engine: Searchable, where: Filter, ids: list[str], request: Request, context: Sequence[str] = ()
 ) -> dict[str, Record]:
     best, rest = ids[:_WITH_VECTORS], [*ids[_WITH_VECTORS:], *context]
-    reads = [Read(replace(where, ids=some), vectors=some is best) for some in (rest, best) if some]
+    reads = []
     # Keywords reach only the rows that share one, and a threshold of 0 asks for the rest as well.
     if request.threshold == 0 and len(ids) < request.limit:
-        reads.insert(0, Read(where, request.limit))
+        reads.append(Read(where, request.limit))
+    if rest:
+        reads.append(Read(replace(where, ids=rest)))
+    if best:
+        reads.append(Read(replace(where, ids=best), vectors=True))
     return {row.id: row for rows in engine.read(*reads) for row in rows} if reads else {}
 
 
 def _ranked(
     evidence: Evidence,
-    places: list[int],
+    indexes: list[int],
     records: list[Record],
     parts: Signals,
     curve: Curve,
@@ -136,15 +148,16 @@ def _ranked(
     exact = np.where(verbatim, np.maximum(scored, curve.verbatim), scored)
 
     # Comparing every pair of a long list would cost more than its tail is worth.
-    some = [n for n in range(len(records)) if not _TWINS_AMONG <= n < len(records) - _SPARE]
-    newer = corrections.supersessions(
-        evidence, [places[n] for n in some], [records[n] for n in some], request.calibration
+    some = [n for n in range(len(records)) if n < _MOST_COMPARED or n >= len(records) - _SPARE]
+    corrects = find_corrections(
+        evidence, [indexes[n] for n in some], [records[n] for n in some], request.calibration
     )
+    best_corrected = np.where(corrects, exact[some], -np.inf).max(axis=1)
     margins = exact.copy()
-    margins[some] = np.maximum(exact[some], np.where(newer, exact[some], -np.inf).max(axis=1))
+    margins[some] = np.maximum(exact[some], best_corrected)
     parts = parts | {"verbatim": exact - scored, "newer twin": margins - exact}
 
-    order = sorted(range(len(records)), key=lambda n: (margins[n], corrections.written(records[n])))
+    order = sorted(range(len(records)), key=lambda n: (margins[n], write_order(records[n])))
     similarities = curve.similarity(margins).tolist()
     return [
         Hit(records[n], similarities[n], _explained(parts, n) if request.explain else None)
@@ -152,6 +165,6 @@ def _ranked(
     ]
 
 
-def _explained(parts: Signals, place: int) -> dict[str, float]:
-    added = {name: round(float(part[place]), 3) for name, part in parts.items()}
+def _explained(parts: Signals, index: int) -> dict[str, float]:
+    added = {name: round(float(part[index]), 3) for name, part in parts.items()}
     return {name: value for name, value in added.items() if value}

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import date, datetime, time
 
 from omni_recall.text.dates.periods import asked_period, finest_date_terms
-from omni_recall.text.spelling import doubtful_words
+from omni_recall.text.spelling import possible_typos
 from omni_recall.text.terms import CJK_CHARACTER, identifiers, terms
 from omni_recall.text.traits import FIRST_PERSON, Trait, is_chinese
 
@@ -30,7 +30,7 @@ _LIGHT_TERMS = frozenset(
         "喜欢 用户 可以 知道 需要 应该 告诉 事情 东西 一下 做 去 要 会 能 说"
     )
 )
-_WANTS = {
+_ASKS_FOR = {
     Trait.TIME: r"\bwhen\b|how long|(?:what|which) (?:year|month|day|date)|时候|哪[天年]|多久|何时",
     Trait.NAME: r"\b(?:where|who|which|names?|called|titles?)\b|谁|哪|叫什么",
     Trait.NUMBER: r"how (?:many|much|long|old|often)|多少|多大|几",
@@ -40,15 +40,17 @@ _WANTS = {
 @dataclass(frozen=True, slots=True)
 class Query:
     text: str
-    terms: dict[str, float]  # each with its share of a word
+    terms: dict[str, float]  # each with its weight; a whole word's is 1
     pairs: frozenset[str]  # terms that are two Chinese characters
     identifiers: frozenset[str]  # terms that must match as written
-    doubtful: dict[str, str]  # terms that may be typos or fragments, with the word as typed
+    possible_typos: dict[
+        str, str
+    ]  # terms that may be misspelt or cut short, with the word as typed
     bounds: tuple[datetime, datetime] | None  # of the period it names
     yearly: bool  # the same days of any year will do
     date_terms: tuple[str, ...]
     has_subject: bool  # asks for more than a date
-    wants: Trait  # what an answer is likely to hold
+    answer_traits: Trait  # what an answer is likely to hold
     chinese: bool
     first_person: bool
     about_self: bool  # says "I", not only "we"
@@ -58,46 +60,49 @@ def read_query(text: str, now: datetime) -> Query:
     if len(text) > _LONGEST:
         text = f"{text[: _LONGEST // 2]}\n{text[-_LONGEST // 2 :]}"
     period, subject = asked_period(text, now.date())
-    shares = _shares(subject)
-    has_subject = bool(shares)
+    weights = _term_weights(subject)
+    has_subject = bool(weights)
     if period:
-        worded = [term for term in _shares(text) if not (term.isdecimal() and len(term) < 3)]
-        shares = dict.fromkeys(worded, _DATE_WORD) | shares
-    shares = shares or dict.fromkeys(terms(text), 1.0)
-    if len(shares) > _MOST_TERMS:
-        listed = list(shares.items())
-        shares = dict(listed[: _MOST_TERMS // 2] + listed[-_MOST_TERMS // 2 :])
+        worded = [term for term in _term_weights(text) if not (term.isdecimal() and len(term) < 3)]
+        weights = dict.fromkeys(worded, _DATE_WORD) | weights
+    weights = weights or dict.fromkeys(terms(text), 1.0)
+    if len(weights) > _MOST_TERMS:
+        listed = list(weights.items())
+        weights = dict(listed[: _MOST_TERMS // 2] + listed[-_MOST_TERMS // 2 :])
     exact = frozenset(identifiers(subject))
     lowered = text.lower()
+    asked_for = [trait for trait, asks in _ASKS_FOR.items() if re.search(asks, lowered)]
 
     def midnight(day: date) -> datetime:
         return datetime.combine(day, time(), now.tzinfo)
 
     return Query(
         text=text,
-        terms=shares | dict.fromkeys(sorted(exact)[:_MOST_TERMS], 1.0),
-        pairs=frozenset(term for term in shares if len(term) == 2 and CJK_CHARACTER.match(term)),
+        terms=weights | dict.fromkeys(sorted(exact)[:_MOST_TERMS], 1.0),
+        pairs=frozenset(term for term in weights if len(term) == 2 and CJK_CHARACTER.match(term)),
         identifiers=exact,
-        doubtful={term: word for term, word in doubtful_words(subject) if term in shares},
+        possible_typos={term: word for term, word in possible_typos(subject) if term in weights},
         bounds=period and (midnight(period.start), midnight(period.end)),
         yearly=bool(period and period.yearly),
         date_terms=tuple(finest_date_terms(period)) if period else (),
         has_subject=has_subject,
-        wants=Trait(sum(trait for trait, asks in _WANTS.items() if re.search(asks, lowered))),
+        answer_traits=Trait(sum(asked_for)),
         chinese=is_chinese(text),
         first_person=bool(FIRST_PERSON.search(text)),
         about_self=bool(_SELF.search(text)),
     )
 
 
-def _shares(text: str) -> dict[str, float]:
+def _term_weights(text: str) -> dict[str, float]:
     return {
-        term: _share(term)
+        term: _term_weight(term)
         for term in terms(_CHINESE_ASKING.sub(" ", text))
         if term not in _CHINESE_PARTICLES
     }
 
 
-def _share(term: str) -> float:
-    share = (_CHARACTER if len(term) == 1 else _PAIR) if CJK_CHARACTER.match(term) else 1.0
-    return share * _LIGHT_WORD if term in _LIGHT_TERMS else share
+def _term_weight(term: str) -> float:
+    weight = 1.0
+    if CJK_CHARACTER.match(term):
+        weight = _CHARACTER if len(term) == 1 else _PAIR
+    return weight * _LIGHT_WORD if term in _LIGHT_TERMS else weight

@@ -20,7 +20,7 @@ _SMALL_STORE = 30
 @dataclass(frozen=True, slots=True)
 class Weights:
     signals: dict[str, float]
-    chance: dict[str, float]  # of the circumstances; their sum is the score that counts as 0.5
+    chance: dict[str, float]  # of the chance features; their sum is the score that counts as 0.5
     behind: float  # of `lag`
 
 
@@ -34,26 +34,26 @@ WEIGHTS: dict[Mode, Weights] = {
 
 def contributions(evidence: Evidence, mode: Mode) -> Signals:
     """What each signal adds to each row's margin over chance."""
-    if not evidence.embedded.any():
+    if not evidence.has_vector.any():
         mode = "keywords"
     parts = _weighed(evidence, mode)
-    if mode != "keywords" and not evidence.embedded.all():
+    if mode != "keywords" and not evidence.has_vector.all():
         # Rows that await a vector compete by keywords: both margins are on one scale.
         waiting = _weighed(evidence, "keywords")
         parts = {
-            name: np.where(evidence.embedded, parts.get(name, 0), waiting.get(name, 0))
+            name: np.where(evidence.has_vector, parts.get(name, 0), waiting.get(name, 0))
             for name in parts | waiting
         }
-    parts["behind the best"] = -WEIGHTS[mode].behind * lag(total(parts), evidence.found.size)
+    parts["behind the best"] = -WEIGHTS[mode].behind * lag(total(parts), evidence.candidates.size)
     # A row with every word of the query is about it, however common those words are.
-    parts["every word"] = np.where(evidence.complete, np.logaddexp(0, -total(parts)), 0)
+    parts["every word"] = np.where(evidence.has_every_term, np.logaddexp(0, -total(parts)), 0)
     return parts
 
 
 def _weighed(evidence: Evidence, mode: Mode) -> Signals:
     weights, signals = WEIGHTS[mode], evidence.signals(by_meaning=mode != "keywords")
-    circumstances = evidence.circumstances()
-    chance = sum(weight * circumstances[name] for name, weight in weights.chance.items())
+    features = evidence.chance_features()
+    chance = sum(weight * features[name] for name, weight in weights.chance.items())
     parts = {name: weight * signals[name] for name, weight in weights.signals.items()}
     return parts | {"chance level": np.full(len(evidence.rows), -chance)}
 
@@ -63,7 +63,7 @@ def total(parts: Signals) -> Column:
 
 
 def lag(scores: Column, size: int) -> Column:
-    """A small store seldom holds a second answer, so a row far behind the best is a stranger."""
+    """A small store seldom holds a second answer, so a row far behind the best is unrelated."""
     return (float(scores.max()) - scores) * _SMALL_STORE / (_SMALL_STORE + size)
 
 

@@ -51,9 +51,8 @@ def post_json(
             failure = f"{host} answered {reply.status_code}: {' '.join(message.split())[:200]}"
             if reply.status_code in (400, 413, 422):
                 raise InputRejectedError(failure)
-            if out_of_credit or not (
-                reply.status_code in _RETRIED_STATUSES or reply.status_code >= 500
-            ):
+            temporary = reply.status_code in _RETRIED_STATUSES or reply.status_code >= 500
+            if out_of_credit or not temporary:
                 raise ModelError(failure)
             wait = _requested_wait(reply) or wait
         if attempt == ATTEMPTS or time.monotonic() + wait > deadline:

@@ -6,20 +6,20 @@ from rapidfuzz.distance import OSA
 
 from omni_recall.text.terms import terms
 
-_MOST_DOUBTS = 12
+_MOST_TYPOS = 12
 # Letters only, and not part of an identifier: DEC-0054 must never find DEC-0045.
 _PLAIN_WORD = re.compile(r"(?<![\w./:@#+-])[A-Za-z][a-z]{3,30}(?![\w/@#+]|[.:-]\w)", re.ASCII)
 # A typo can keep the stemmer from removing an ending that it removed from the stored word.
 _ENDINGS = ("", "e", "s", "es", "ed", "er", "ing", "ion", "ation", "ment", "ence", "ance", "ity")
 
 
-def doubtful_words(text: str) -> list[tuple[str, str]]:
+def possible_typos(text: str) -> list[tuple[str, str]]:
     """Each plain word's term, and the word."""
     plain = dict.fromkeys(word.lower() for word in _PLAIN_WORD.findall(text))
-    return [(term, word) for word in plain for term in terms(word) if len(term) > 3][:_MOST_DOUBTS]
+    return [(term, word) for word in plain for term in terms(word) if len(term) > 3][:_MOST_TYPOS]
 
 
-def meant(term: str, word: str, lookalikes: list[str]) -> list[str]:
+def corrections_of(term: str, word: str, lookalikes: list[str]) -> list[str]:
     """Those stored terms that the word may be a misspelling or a fragment of."""
     return [
         stored

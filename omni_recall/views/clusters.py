@@ -31,14 +31,14 @@ def split(
     points = features[rows]
     centres = _centres(points[:: 1 + len(rows) // _SAMPLE], parts)
     nearest = _nearest(points, centres)
-    groups, strays = [], []
+    groups, outliers = [], []
     for part in np.unique(nearest):
         inside = nearest == part
         companions = directions(points[inside].sum(axis=0) - points[inside])
         fits = (points[inside] * companions).sum(axis=1) >= _FITTING
         groups.append(rows[inside][fits].tolist())
-        strays += rows[inside][~fits].tolist()
-    return sorted(filter(None, groups), key=len, reverse=True), strays
+        outliers += rows[inside][~fits].tolist()
+    return sorted(filter(None, groups), key=len, reverse=True), outliers
 
 
 def _nearest(points: Vectors, centres: Vectors) -> NDArray[np.intp]:

@@ -26,19 +26,19 @@ def mindmap_data(entries: Sequence[Entry]) -> Json:
 
     def contents(members: list[int], depth: int, said: list[str]) -> Json:
         groups: list[list[int]] = []
-        strays = members
+        outliers = members
         if depth < len(_SPLIT_ABOVE) and len(members) > _SPLIT_ABOVE[depth]:
             parts = min(_MOST_SUBTOPICS, round(math.sqrt(len(members))))
-            groups, strays = split(features, members, parts)
-        if len(groups) == (0 if strays else 1):  # a lone subtopic would only repeat its parent
+            groups, outliers = split(features, members, parts)
+        if len(groups) == (0 if outliers else 1):  # a lone subtopic would only repeat its parent
             order.extend(members)
             return {"members": members}
         topics = []
         for group in groups:
             name = vocabulary.name(group, _WORDS_IN_A_NAME, taken=said)
             topics.append({"words": name, **contents(group, depth + 1, said + name)})
-        if strays:
-            topics.append({"words": ["Other"], **contents(strays, depth + 1, said)})
+        if outliers:
+            topics.append({"words": ["Other"], **contents(outliers, depth + 1, said)})
         return {"topics": topics}
 
     topics = contents(list(range(len(entries))), 0, [])

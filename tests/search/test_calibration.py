@@ -67,7 +67,7 @@ def likeness(model, first, second):
     return calibrate(model).likeness(float(one @ other))
 
 
-def test_the_built_in_calibration_is_what_the_probes_measure():
+def test_the_built_in_calibration_is_what_its_texts_measure():
     built_in, measured = calibrate(LOCAL), measure(LOCAL)
     assert built_in.gap == pytest.approx(measured.gap, abs=0.01)
     assert built_in.centres == pytest.approx(measured.centres, abs=0.01)

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from omni_recall.text.spelling import doubtful_words, meant
+from omni_recall.text.spelling import corrections_of, possible_typos
 from omni_recall.text.terms import LONGEST_TERM, identifiers, terms
 
 
@@ -45,9 +45,9 @@ def test_terms_are_safe_to_store_and_hold_the_identifiers(text):
     ],
 )
 def test_a_lookalike_is_a_typo_or_a_fragment(typed, stored, accepted):
-    ((term, word),) = doubtful_words(typed)
-    assert bool(meant(term, word, terms(stored))) is accepted
+    ((term, word),) = possible_typos(typed)
+    assert bool(corrections_of(term, word, terms(stored))) is accepted
 
 
-def test_identifiers_and_numbers_are_never_doubted():
-    assert doubtful_words("DEC-0054 user_name 80801 getUser retry.py abcd1234 ENOSPC") == []
+def test_identifiers_and_numbers_are_never_taken_for_typos():
+    assert possible_typos("DEC-0054 user_name 80801 getUser retry.py abcd1234 ENOSPC") == []

@@ -8,7 +8,7 @@ _DOCSTRING = re.compile(r'"""(.*?)"""', re.DOTALL)
 _SENTENCE = re.compile(r"(?<!\S)[A-Z][a-z]+ [\w ,'`()-]{20,200}\.(?!\S)")
 
 
-def strangers(count: int) -> list[str]:
+def docstring_sentences(count: int) -> list[str]:
     found: dict[str, None] = {}
     for folder in ("stdlib", "purelib"):
         for path in sorted(Path(sysconfig.get_path(folder)).rglob("*.py")):
