@@ -74,8 +74,21 @@ def test_what_is_pasted_unsure_or_dangling_is_left(text):
     assert found(text) == []
 
 
-def test_the_tuning_half_meets_the_target():
-    assert min(scores(outcomes("tuning"))) >= 0.8
+@pytest.mark.parametrize(
+    ("name", "language", "floors"),
+    [
+        ("tuning", "en", (1, 1, 1)),
+        ("tuning", "zh", (1, 1, 0.96)),
+        ("unseen", "en", (0.97, 0.97, 0.95)),
+        ("unseen", "zh", (1, 1, 1)),
+        # Written after the rules, so the fairest measure of them.
+        ("later", "en", (0.77, 0.65, 0.94)),
+        ("later", "zh", (1, 0.61, 1)),
+    ],
+)
+def test_precision_recall_and_categories_stay_above_their_floors(name, language, floors):
+    figures = scores([outcome for outcome in outcomes(name) if outcome.language == language])
+    assert all(figure >= floor for figure, floor in zip(figures, floors, strict=True)), figures
 
 
 PIECES = ["I prefer ", "tomorrow", "明天", "no, ", "it ", "?", "。", "\n", "yes", "1. ", "{}", "ı"]

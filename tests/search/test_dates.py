@@ -1,10 +1,18 @@
 from datetime import date, timedelta
+from itertools import pairwise
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from omni_recall.text.dates.periods import asked_period, date_terms, finest_date_terms, mentions
+from omni_recall.text.dates.periods import (
+    Mention,
+    Period,
+    asked_period,
+    date_terms,
+    finest_date_terms,
+    mentions,
+)
 
 TODAY = date(2025, 6, 18)  # a Wednesday
 
@@ -110,8 +118,21 @@ PIECES = "last|past|in|of|Feb|May|29|31|0|999|2024|ago|years|week|end|ſ|İ| |-|
 PIECES += "|年|月|日|十|上|前|几|底|周|末"
 
 
+NOISE = st.builds(
+    str.join, st.sampled_from(["", " "]), st.lists(st.sampled_from(PIECES.split("|")))
+)
+
+
 @settings(derandomize=True, max_examples=400)
-@given(st.lists(st.sampled_from(PIECES.split("|"))), st.sampled_from(["", " "]), st.dates())
-def test_any_text_gives_a_forward_period_or_none(pieces, glue, today):
-    period, _ = asked_period(glue.join(pieces), today)
-    assert period is None or (period.days > 0 and finest_date_terms(period) is not None)
+@given(NOISE, NOISE, st.dates())
+def test_a_date_is_found_among_any_fragments_of_others(before, after, today):
+    text, day = f"{before}; 2024-02-29 party; {after}", date(2024, 2, 29)
+    found = mentions(text, today)
+    start = len(before) + 2
+    assert Mention(Period(day, day + timedelta(1)), (start, start + 10)) in found
+    assert all(one.span[1] <= other.span[0] for one, other in pairwise(found))
+    assert all(each.period.days > 0 and finest_date_terms(each.period) for each in found)
+
+    period, rest = asked_period(text, today)
+    assert period.start <= day < period.end
+    assert "party" in rest and "-02-" not in rest

@@ -251,15 +251,17 @@ def test_a_chunk_gains_from_its_document_but_not_over_a_note(memory, tmp_path):
 @pytest.mark.parametrize(
     ("name", "query", "answer"),
     [
-        ("messaging-chat", "What is Theo's kitten called?", "Miso"),
-        ("chinese-diary", "我送了妻子什么礼物", "项链"),
+        ("messaging-chat", "How much will Noor's car repair cost?", "600 dollars"),
+        ("messaging-chat", "Who is Noor travelling with?", "Noor: my sister"),
+        ("chinese-diary", "谁打算自己开公司？", "辞职创业"),
     ],
 )
-def test_deep_reorders_and_keeps_the_scale(memory, name, query, answer):
+def test_deep_lifts_the_answer_and_keeps_the_scale(memory, name, query, answer):
     load(memory, labelled(name))
-    plain, deep = (
-        memory.fetch(query, limit=30, threshold=0, deep=on, explain=True) for on in (False, True)
-    )
-    assert [item["id"] for item in deep] != [item["id"] for item in plain]
-    assert deep[0]["similarity"] == plain[0]["similarity"]
-    assert any(answer in item["content"] for item in deep[:10])
+    plain, deep = (memory.fetch(query, limit=30, threshold=0, deep=on) for on in (False, True))
+
+    def rank(items):
+        return [answer in item["content"] for item in items].index(True)
+
+    assert rank(deep) < min(rank(plain), 5)
+    assert [item["similarity"] for item in deep] == [item["similarity"] for item in plain]
