@@ -122,6 +122,6 @@ def new_database(server_url):
         run_sql(server_url, f"drop database {name} with (force)")
 
 
-def dump(url):
-    command = [program("pg_dump"), "--restrict-key=fixed", url]
+def dump(url, *options):
+    command = [program("pg_dump"), "--restrict-key=fixed", *options, url]
     return subprocess.run(command, check=True, capture_output=True, text=True).stdout
