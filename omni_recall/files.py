@@ -2,8 +2,10 @@
 
 import os
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import BinaryIO
 
 from omni_recall.errors import InputError, UsageError
 
@@ -52,17 +54,33 @@ def is_binary(text: str) -> bool:
     return sum(map(text.count, _CONTROL_CHARACTERS)) > 3 + len(text) // 50
 
 
-def read_bytes(path: Path, limit: int) -> bytes:
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """Reports the system's refusal as bad input."""
     try:
-        with path.open("rb") as file:
-            too_large = os.fstat(file.fileno()).st_size > limit
-            # Pipes report no size, so the read is bounded too.
-            data = b"" if too_large else file.read(limit + 1)
+        yield
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
-    if too_large or len(data) > limit:
-        raise InputError(f"{path} is over the limit of {limit >> 20} MB. Split it into parts.")
-    return data
+
+
+def require_within_limit(size: int, name: str, limit: int) -> None:
+    if size > limit:
+        raise InputError(f"{name} is over the limit of {limit >> 20} MB. Split it into parts.")
+
+
+def read_whole(stream: BinaryIO, name: str, limit: int) -> bytes:
+    # In blocks, because pipes report no size and read(n) allocates n bytes however few there are.
+    blocks, size = [], 0
+    while block := stream.read(1 << 20):
+        require_within_limit(size := size + len(block), name, limit)
+        blocks.append(block)
+    return b"".join(blocks)
+
+
+def read_bytes(path: Path, limit: int) -> bytes:
+    with reading(path), path.open("rb") as file:
+        require_within_limit(os.fstat(file.fileno()).st_size, str(path), limit)
+        return read_whole(file, str(path), limit)
 
 
 def write_atomically(path: Path, text: str | Iterable[str], mode: int = 0o600) -> None:

@@ -65,11 +65,8 @@ def list_documents(root: Path) -> list[Path]:
 
 
 def _entries(folder: Path) -> list[os.DirEntry[str]]:
-    try:
-        with os.scandir(folder) as entries:
-            return [e for e in entries if not e.name.startswith(".") and e.name != "node_modules"]
-    except OSError as error:
-        raise InputError(f"Cannot read {folder}: {error.strerror}.") from None
+    with files.reading(folder), os.scandir(folder) as entries:
+        return [e for e in entries if not e.name.startswith(".") and e.name != "node_modules"]
 
 
 def _rules_above(root: Path) -> list[_IgnoreFile]:

@@ -11,9 +11,8 @@ import webencodings
 
 from omni_recall import files
 from omni_recall.documents import plain
-from omni_recall.documents.chunks import Document
+from omni_recall.documents.chunks import Document, label, split
 from omni_recall.documents.outline import Heading, LimitError, Outline, Part
-from omni_recall.documents.splitter import label, split
 from omni_recall.errors import InputError
 from omni_recall.records import storable
 

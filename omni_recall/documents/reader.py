@@ -83,10 +83,8 @@ def _read_file(path: Path, encoding: str | None) -> Document:
     location = str(path)
     if storable(location) != location:
         raise InputError(f"The name {location!a} is not valid Unicode. Rename the file.")
-    try:
+    with files.reading(path):
         mode = path.stat().st_mode
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
     if not stat.S_ISREG(mode):  # opening a pipe would wait for ever
         raise InputError(f"{path} is a pipe, socket or device. Save its text to a file first.")
     data = files.read_bytes(path, MAX_DOCUMENT_BYTES)

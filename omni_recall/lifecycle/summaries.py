@@ -1,7 +1,6 @@
 """Finds old memories on one subject, and words a summary of them."""
 
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -10,11 +9,9 @@ from omni_recall.feedback import notice
 from omni_recall.lifecycle.merging import SAME_SUBJECT
 from omni_recall.records import Record
 from omni_recall.search.calibration import Calibration
+from omni_recall.services.chat import ChatModel
 from omni_recall.text.duplicates import overlap
 from omni_recall.text.terms import terms
-
-if TYPE_CHECKING:
-    from omni_recall.services.chat import ChatModel
 
 SMALLEST_CLUSTER = 3
 _LARGEST_CLUSTER = 30
@@ -41,7 +38,7 @@ def clusters(records: Sequence[Record], calibration: Calibration | None) -> Iter
 
 
 class Summariser:
-    def __init__(self, chat: "ChatModel | None") -> None:
+    def __init__(self, chat: ChatModel | None) -> None:
         self._chat = chat
 
     def summarise(self, cluster: Sequence[Record]) -> str:

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from omni_recall.documents import markdown, splitter
+from omni_recall.documents import markdown
 from omni_recall.documents.chunks import Chunk
 from omni_recall.documents.formats import parse_document
 from omni_recall.errors import InputError
@@ -158,7 +158,7 @@ def test_limits_are_named(monkeypatch):
     assert len(texts("1. " * 50 + "deep\n\n# Next\nbody")) == 2
     with pytest.raises(InputError, match=r"/a\.md nests lists over 50 deep"):
         read("1. " * 5000 + "deep")
-    monkeypatch.setattr(splitter, "MAX_CHUNKS", 10)
+    monkeypatch.setattr("omni_recall.documents.chunks.MAX_CHUNKS", 10)
     with pytest.raises(InputError, match="over 10 chunks"):
         read("# a\nb\n" * 11)
     monkeypatch.setattr(markdown, "MAX_BLOCK_LINES", 1000)

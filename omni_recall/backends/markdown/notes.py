@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from omni_recall.errors import InputError
-from omni_recall.files import decode, read_bytes
+from omni_recall.files import decode, read_bytes, reading
 
 LARGEST_FILE = 64 << 20
 _FIX = "Save it as UTF-8."
@@ -25,10 +25,8 @@ def digest_of(data: bytes) -> str:
 
 def read_note(path: Path) -> Note:
     data = read_bytes(path, LARGEST_FILE)
-    try:
+    with reading(path):
         saved_at = datetime.fromtimestamp(os.stat(path).st_mtime, UTC)
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
     return Note(digest_of(data), text_of(data, path), saved_at)
 
 

@@ -6,17 +6,11 @@ from collections.abc import Iterator
 from typing import BinaryIO
 
 from omni_recall import feedback
-from omni_recall.capture.transcripts import claude_code, codex, unpacking
-from omni_recall.capture.transcripts.turns import (
-    Transcript,
-    Turn,
-    as_object,
-    message_turns,
-    parse_json,
-)
-from omni_recall.capture.transcripts.whole_files import KNOWN_FORMATS
+from omni_recall.capture.transcripts import coding_agents, unpacking
+from omni_recall.capture.transcripts.turns import Transcript, Turn, as_object, parse_json
+from omni_recall.capture.transcripts.whole_files import KNOWN_FORMATS, message_turns
 from omni_recall.errors import InputError
-from omni_recall.files import decode
+from omni_recall.files import decode, require_within_limit
 from omni_recall.records import Json
 
 _CHECKED_BYTES = 1 << 16
@@ -57,7 +51,7 @@ def read_lines(stream: BinaryIO, name: str, origin: str, bookmark: Json) -> Tran
                 damaged += 1
             continue
         recognised = recognised or bool(line.keys() & _KNOWN_FIELDS)
-        found = model_input if codex.is_model_input(line) else spoken
+        found = model_input if coding_agents.is_model_input(line) else spoken
         found += [(offset, turn) for turn in _line_turns(line, first_line, origin, offset)]
     if end and not read and not recognised:
         raise InputError(f"{name} is not a transcript. {KNOWN_FORMATS}")
@@ -72,19 +66,19 @@ def read_lines(stream: BinaryIO, name: str, origin: str, bookmark: Json) -> Tran
 
 def _line_turns(line: Json, first_line: Json, origin: str, offset: int) -> list[Turn]:
     if "payload" in line:
-        return codex.line_turns(line, first_line, origin, offset)
+        return coding_agents.codex_turns(line, first_line, origin, offset)
     if "role" in line:
         return message_turns([line], origin, offset)
     if isinstance(line.get("messages"), list):
         return message_turns(line["messages"], f"{origin}-{offset}")
-    return claude_code.line_turns(line, origin, offset)
+    return coding_agents.claude_code_turns(line, origin, offset)
 
 
 def _lines(stream: BinaryIO, offset: int, name: str) -> Iterator[tuple[int, bytes]]:
     stream.seek(offset)
     while line := stream.readline(unpacking.MAX_BYTES + 1):
         feedback.checkpoint()
-        unpacking.require_within_limit(len(line), f"A line of {name}")
+        require_within_limit(len(line), f"A line of {name}", unpacking.MAX_BYTES)
         if not line.isspace():
             yield offset, line
         offset += len(line)

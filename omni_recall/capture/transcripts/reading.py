@@ -9,8 +9,7 @@ from omni_recall.capture.transcripts import unpacking
 from omni_recall.capture.transcripts.json_lines import is_json_lines, read_lines
 from omni_recall.capture.transcripts.turns import Transcript, Turn, as_object, parse_json
 from omni_recall.capture.transcripts.whole_files import document_turns, unread
-from omni_recall.errors import InputError
-from omni_recall.files import decode, marked_codec
+from omni_recall.files import decode, marked_codec, read_whole, reading, require_within_limit
 from omni_recall.records import Json, digest
 
 _STDIN = "standard input"
@@ -20,18 +19,14 @@ def read_transcript(
     path: Path, bookmark: str | None = None, encoding: str | None = None
 ) -> Transcript:
     """The turns of a file; with the bookmark of an earlier read, only the new ones."""
-    try:
-        with path.open("rb") as file:
-            name = str(path)
-            stream = file if file.seekable() else BytesIO(unpacking.read_whole(file, name))
-            mark = as_object(parse_json(bookmark or ""))
-            return _read(stream, name, digest(str(path.resolve()))[:16], mark, encoding)
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
+    name, mark = str(path), as_object(parse_json(bookmark or ""))
+    with reading(path), path.open("rb") as file:
+        stream = file if file.seekable() else BytesIO(read_whole(file, name, unpacking.MAX_BYTES))
+        return _read(stream, name, digest(str(path.resolve()))[:16], mark, encoding)
 
 
 def parse_transcript(data: bytes, encoding: str | None = None) -> list[Turn]:
-    unpacking.require_within_limit(len(data), _STDIN)
+    require_within_limit(len(data), _STDIN, unpacking.MAX_BYTES)
     turns = _read(BytesIO(data), _STDIN, _STDIN, {}, encoding).turns
     # With no path, a conversation that has no id of its own is named after its first turn.
     return [
@@ -63,6 +58,6 @@ def _head(stream: BinaryIO) -> bytes:
 
 
 def _whole_text(stream: BinaryIO, name: str, encoding: str | None = None) -> str:
-    unpacking.require_within_limit(stream.seek(0, 2), name)
+    require_within_limit(stream.seek(0, 2), name, unpacking.MAX_BYTES)
     stream.seek(0)
-    return decode(unpacking.read_whole(stream, name), name, encoding)
+    return decode(read_whole(stream, name, unpacking.MAX_BYTES), name, encoding)

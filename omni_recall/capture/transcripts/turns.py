@@ -40,16 +40,6 @@ def turns_of(
     return [Turn(speaker, text, _time(time), conversation, key)]
 
 
-def message_turns(messages: list[object], origin: str, start: int = 0) -> list[Turn]:
-    """From role/content messages, as chat APIs take them."""
-    turns = []
-    for place, message in enumerate(map(as_object, messages), start):
-        role = str(message.get("role")).lower()
-        time = message.get("timestamp") or message.get("created_at")
-        turns += turns_of(role, message.get("content"), time, f"messages:{origin}", place)
-    return turns
-
-
 def parse_json(text: str | bytes) -> object:
     """The value, or None if it is not JSON or is nested past Python's recursion limit."""
     try:

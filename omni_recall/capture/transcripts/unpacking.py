@@ -11,6 +11,7 @@ from typing import BinaryIO
 import zstandard
 
 from omni_recall.errors import InputError
+from omni_recall.files import require_within_limit
 
 MAX_BYTES = 256 << 20  # a file that is read whole, or one line of JSON Lines
 MAX_EXPORT_BYTES = 1 << 30  # all the conversation files in a zip
@@ -25,21 +26,6 @@ _ZIP_FAULTS = (
 )
 
 
-def require_within_limit(size: int, name: str, limit: int | None = None) -> None:
-    limit = limit or MAX_BYTES
-    if size > limit:
-        raise InputError(f"{name} is over the limit of {limit >> 20} MB. Split it into parts.")
-
-
-def read_whole(stream: BinaryIO, name: str) -> bytes:
-    # In blocks, because read(n) allocates n bytes however few there are.
-    blocks, size = [], 0
-    while block := stream.read(1 << 20):
-        require_within_limit(size := size + len(block), name)
-        blocks.append(block)
-    return b"".join(blocks)
-
-
 def decompress(stream: BinaryIO, name: str) -> bytes:
     # Frame by frame, because the library's stream reader takes a cut-off file for a whole one.
     decompressor = zstandard.ZstdDecompressor()
@@ -48,7 +34,7 @@ def decompress(stream: BinaryIO, name: str) -> bytes:
         while block := frame.unused_data or stream.read(_ZSTD_BLOCK):
             frame = decompressor.decompressobj() if frame.eof else frame
             unpacked += frame.decompress(block)
-            require_within_limit(len(unpacked), f"{name}, unpacked,")
+            require_within_limit(len(unpacked), f"{name}, unpacked,", MAX_BYTES)
     if not frame.eof:
         raise InputError(f"{name} is a damaged Zstandard file. Copy it again.")
     return bytes(unpacked)
@@ -62,7 +48,7 @@ def export_files(stream: BinaryIO, name: str) -> Iterator[bytes]:
             if not files:
                 raise InputError(f"{name} has no conversations.json. Give a ChatGPT export.")
             sizes = [file.file_size for file in files]
-            require_within_limit(max(sizes), f"A file in {name}")
+            require_within_limit(max(sizes), f"A file in {name}", MAX_BYTES)
             require_within_limit(sum(sizes), f"{name}, unpacked,", MAX_EXPORT_BYTES)
             for file in sorted(files, key=lambda file: file.filename):
                 with archive.open(file) as member:
