@@ -504,6 +504,11 @@ class Memory:
         return {"model": str(space), "embedded": embedded}
 
     @operation
+    def reindex(self) -> int:
+        """Builds the keyword index again from the rows' text. Returns how many rows it did."""
+        return indexing.reindex(self._workspace)
+
+    @operation
     def rotate_key(self, passphrase: str | None = None) -> int:
         """Re-encrypts every row under a new passphrase, or a new key in the key file."""
         return encrypted_rows.rotate_key(self._workspace, passphrase)

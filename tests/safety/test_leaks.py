@@ -83,6 +83,7 @@ def test_no_secret_reaches_a_file_a_log_a_view_or_a_service(
         "stats",
         "hygiene",
         "reembed",
+        "reindex",
         "doctor",
     ):
         use(name)

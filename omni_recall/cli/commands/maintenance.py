@@ -42,6 +42,12 @@ def reembed(call: Call) -> Reply:
     return Reply(report, f"SUCCESS: embedded {report['embedded']} with the {report['model']}")
 
 
+@command("reindex", "Build the keyword index again")
+def reindex(call: Call) -> Reply:
+    count = call.memory.reindex()
+    return Reply({"indexed": count}, f"SUCCESS: indexed {counted(count, 'row')}")
+
+
 @command("hygiene", "Fold duplicates, compact old clusters and archive the faded", "--dry-run")
 def hygiene(call: Call, dry_run: DryRun = False) -> Reply:
     report = call.memory.hygiene(dry_run=dry_run)
