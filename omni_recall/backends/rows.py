@@ -11,6 +11,7 @@ from omni_recall.records import DEFAULT_CATEGORY, DEFAULT_IMPORTANCE, Json, Reco
 from omni_recall.vectors import Vectors
 
 _EPOCH = datetime.fromtimestamp(0, UTC)
+SEQ_COLUMN = 14  # among `selected_columns`
 
 
 def selected_columns(content: str = "content") -> str:

@@ -69,7 +69,7 @@ class Statement(ABC):
             if value is not None:
                 found.append(f"{test} {self.bind(value)}")
         if where.documents is not None or where.documents_under:
-            found.append("t.document is not null")
+            found.append("t.document is not null")  # lets the partial index serve it
         if prefix := where.documents_under:
             found.append(f"substr(t.document, 1, {len(prefix)}) = {self.bind(prefix)}")
         if where.only:

@@ -48,7 +48,7 @@ def original(request, database):
         create table vault (key text primary key, value text not null, {UPDATED});
         create index on memories {HNSW}; create index on memories {HNSW};
         create index on {sensitive} {HNSW};
-        insert into vault values ('SEALED', '{fernet("token-one")}'), ('PLAIN', 'token-two');
+        insert into vault values ('FERNET', '{fernet("token-one")}'), ('PLAIN', 'token-two');
         insert into profiles (category, content) values ('role', 'Backend engineer')""",
     )
     for table, stored, text in [
@@ -81,7 +81,7 @@ def test_init_upgrades_in_place_without_embedding_memories_again(open_memory, or
         original, "select count(*) from pg_indexes where indexdef like '%.memories USING hnsw%'"
     ) == [(1,)]
     assert not any(secret in dump(original) for secret in ("token-two", "Plain private", "gAAAA"))
-    assert memory.vault_values() == {"PLAIN": "token-two", "SEALED": "token-one"}
+    assert memory.vault_values() == {"PLAIN": "token-two", "FERNET": "token-one"}
     assert contents(memory.fetch_nsfw("diabetes medication"))[0] == "I take insulin"
     assert memory.sync("Ticket DEC-0054 chose Redis")["status"] == "duplicate"
     assert memory.hygiene()["archived"] == []
@@ -104,10 +104,10 @@ def test_a_missing_or_wrong_salt_changes_nothing(open_memory, original, salt):
 def test_a_store_from_a_newer_release_is_refused_untouched(memory, open_memory, variables):
     memory.sync("kept")
     if url := variables.get("OMNI_RECALL_DB_URL"):
-        run_sql(url, "update omni_meta set value = '2' where key = 'format'")
+        run_sql(url, "update omni_meta set value = '99' where key = 'format'")
     else:
         with closing(sqlite3.connect(memory.settings.storage.path)) as db:
-            db.executescript("pragma user_version = 2; pragma wal_checkpoint(truncate)")
+            db.executescript("pragma user_version = 99; pragma wal_checkpoint(truncate)")
 
     def snapshot():
         return dump(url) if url else memory.settings.storage.path.read_bytes()

@@ -286,6 +286,6 @@ def test_a_newer_envelope_or_capsule_asks_for_an_upgrade(open_memory, home, tmp_
         lambda: memory.unseal_capsule(sealed, force=True),
         lambda: open_memory(tmp_path / "other", **released).import_file(secrets),
     ):
-        with pytest.raises((EncryptionError, InputError), match="newer omni-recall. Upgrade"):
+        with pytest.raises((EncryptionError, InputError), match=r"newer omni-recall\. Upgrade"):
             call()
     assert contents(memory.fetch("standup")) == ["Standup is at ten"]

@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from omni_recall.backends.markdown import journal, placing
+from omni_recall.backends.markdown import journal, planner
 from omni_recall.errors import StorageError
 from tests.embedding_service import TOKEN
 from tests.markdown.conftest import KEYWORDS_ONLY, Folder, contents
@@ -81,7 +81,7 @@ def test_a_write_changes_one_line_and_keeps_the_mode(memory, folder):
 
 
 def test_full_files_are_followed_by_new_ones(memory, folder, monkeypatch):
-    monkeypatch.setattr(placing, "FULL_FILE", 1000)
+    monkeypatch.setattr(planner, "FULL_FILE", 1000)
     memory.import_file("\n".join(json.dumps({"content": f"N {n}"}) for n in range(99)).encode())
     assert max(map(len, folder.files().values())) < 1300
     before = exported(memory)

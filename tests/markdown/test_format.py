@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from omni_recall.backends.markdown.blocks import Edit, edited, find_blocks
 from omni_recall.backends.markdown.bullets import from_bullet, to_bullet
-from omni_recall.backends.markdown.layout import place_of, series_of
+from omni_recall.backends.markdown.layout import file_prefix, place_of
 from omni_recall.records import Record, Revision, State, storable
 
 NOW = datetime(2030, 6, 15, tzinfo=UTC)
@@ -52,7 +52,7 @@ seeded = settings(derandomize=True, deadline=None, database=None, max_examples=1
 def test_any_record_round_trips_after_any_text(record, prose):
     text = edited(prose, [Edit(None, to_bullet(record, 7))])
     assert text.startswith(prose)
-    place = place_of(f"{series_of(record, 'w')}001.md")
+    place = place_of(f"{file_prefix(record, 'w')}001.md")
     block = find_blocks(text)[-1]
     assert not block.outdated
     assert from_bullet(block.text, place, NOW) == (record, 7, False, False)
@@ -84,7 +84,7 @@ def test_any_text_parses_and_an_edit_touches_only_its_bullet(text, data):
 @example("ß", "ss")
 @example("x" * 300 + "a", "x" * 300 + "b")
 def test_names_are_safe_and_differ_where_case_is_ignored(first, second):
-    paths = [series_of(Record(ID, "x", NOW, category=n, scope=n), "w") for n in (first, second)]
+    paths = [file_prefix(Record(ID, "x", NOW, category=n, scope=n), "w") for n in (first, second)]
     for path in paths:
         _, *names = path.split("/")
         assert len(names) == 2 and not set(path) & set('<>:"\\|?* \n')
@@ -97,5 +97,5 @@ def test_names_are_safe_and_differ_where_case_is_ignored(first, second):
 
 def test_a_path_gives_its_labels_to_a_bare_bullet():
     record = Record(ID, "x", NOW, category="Team notes", scope="example.com/acme/api")
-    bullet = from_bullet("- x", place_of(f"{series_of(record, 'w')}001.md"), NOW)
+    bullet = from_bullet("- x", place_of(f"{file_prefix(record, 'w')}001.md"), NOW)
     assert replace(bullet.record, id=ID, source=None) == record

@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from omni_recall.backends.engine import Changes, Filter, Read
-from omni_recall.backends.markdown import journal, watcher
+from omni_recall.backends.markdown import journal, scanner
 from omni_recall.backends.markdown.engine import MarkdownEngine
 from omni_recall.errors import ConflictError, NotFoundError, StorageError
 from omni_recall.records import Store
@@ -71,8 +71,8 @@ def test_edits_and_removals_show_in_the_next_call(memory, folder):
 
 
 def test_an_edit_within_one_tick_of_a_coarse_clock_shows(memory, folder, monkeypatch):
-    monkeypatch.setattr(watcher, "_signature", lambda status: (0, 0, status.st_size, 0))
-    monkeypatch.setattr(watcher, "_SECOND", 10**13)
+    monkeypatch.setattr(scanner, "_signature", lambda status: (0, 0, status.st_size, 0))
+    monkeypatch.setattr(scanner, "_SECOND", 10**13)
     path = folder.write("a.md", "- port 8080\n")
     assert contents(memory) == ["port 8080"]
     path.write_text("- port 8081\n")

@@ -50,7 +50,7 @@ def find_blocks(text: str) -> list[Block]:
     at = offset = 0
     while at < len(lines):
         line, after = lines[at].strip(), at + 1
-        if _is_stamped(lines[at]) or (
+        if _has_comment(lines[at]) or (
             not closer and _BULLET.match(lines[at]) and not _RULE.fullmatch(line)
         ):
             after = _end_of_bullet(lines, at)
@@ -104,20 +104,20 @@ def _lines(text: str) -> list[str]:
     return io.StringIO(text, newline="").readlines()
 
 
-def _is_stamped(line: str) -> bool:
+def _has_comment(line: str) -> bool:
     return bool(_BULLET.match(line) and COMMENT.search(line))
 
 
 def _end_of_bullet(lines: list[str], first: int) -> int:
     margin, last = margin_of(lines[first]), first
-    for at in _filled(lines, first + 1):
-        if margin_of(lines[at]) <= margin or _is_stamped(lines[at]):
+    for at in _non_blank(lines, first + 1):
+        if margin_of(lines[at]) <= margin or _has_comment(lines[at]):
             break
         last = at
     return last + 1
 
 
-def _filled(lines: list[str], start: int) -> Iterator[int]:
+def _non_blank(lines: list[str], start: int) -> Iterator[int]:
     return (at for at in range(start, len(lines)) if not lines[at].isspace())
 
 

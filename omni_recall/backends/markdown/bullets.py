@@ -73,7 +73,7 @@ def from_bullet(text: str, place: Place, saved_at: datetime) -> Bullet | None:
         return None
     if not comment:
         store = place.store or Store.MEMORIES
-        record = place.settle(Record(store.prefix, content, saved_at, _usual_source(store)))
+        record = place.applied_to(Record(store.prefix, content, saved_at, _usual_source(store)))
         return Bullet(replace(record, id=store.id_for(f"{record.scope}\n{content}")), None)
     plain = Record(storable(unquote(comment[1])), content, saved_at)
     try:
@@ -85,11 +85,11 @@ def from_bullet(text: str, place: Place, saved_at: datetime) -> Bullet | None:
 
 
 def _moved(record: Record, place: Place) -> Record:
-    # What is sealed is bound to its id.
-    sealed = record.store.encrypted or record.state is State.SEALED
-    if place.store not in (None, record.store) and place.store and not sealed:
+    # An encrypted row is bound to its id, and only a memory can be a capsule.
+    keeps_id = record.store.encrypted or record.state is State.SEALED
+    if place.store and place.store is not record.store and not keeps_id:
         record = replace(record, id=place.store.prefix + record.id[-16:])
-    return place.settle(record)
+    return place.applied_to(record)
 
 
 def _escaped(content: str) -> str:

@@ -1,4 +1,4 @@
-"""The Markdown engine: follows the files before a call, and writes them with each commit."""
+"""The Markdown engine: reads changed files before a call, and writes them with each commit."""
 
 import os
 import platform
@@ -15,13 +15,13 @@ from omni_recall.backends.candidates import Candidates, Probe
 from omni_recall.backends.engine import Changes, Facts, Filter, Read, Use
 from omni_recall.backends.markdown.blocks import Edit
 from omni_recall.backends.markdown.bullets import to_bullet
-from omni_recall.backends.markdown.index import Catalogue, Index
-from omni_recall.backends.markdown.intake import Intake
+from omni_recall.backends.markdown.index import Index, IndexedFiles
 from omni_recall.backends.markdown.journal import Journal
 from omni_recall.backends.markdown.layout import place_of
+from omni_recall.backends.markdown.loader import Loader
 from omni_recall.backends.markdown.marker import FORMAT, MARKER, Marker, marker_text, read_marker
-from omni_recall.backends.markdown.placing import Placing
-from omni_recall.backends.markdown.watcher import Survey, Watcher
+from omni_recall.backends.markdown.planner import EditPlanner
+from omni_recall.backends.markdown.scanner import Scan, Scanner
 from omni_recall.backends.sqlite.engine import BUSY_SECONDS
 from omni_recall.errors import StorageError
 from omni_recall.feedback import Listener, current_listener, notice
@@ -41,17 +41,17 @@ class MarkdownEngine:
         # Each installation adds to files of its own, so that their additions merge in git.
         self._writer = digest(f"{platform.node()}\n{own}")[:6]
         temporary = f".omni-{self._writer}.tmp"
-        self._watcher = Watcher(self._root, temporary)
+        self._scanner = Scanner(self._root, temporary)
         self._journal = Journal(self._root, own.with_suffix(".journal"), temporary)
         self._lock_path = own.with_suffix(".lock")
         self._file_lock = FileLock(self._lock_path, BUSY_SECONDS, mode=0o600)
         self._thread_lock = threading.Lock()
         self._index_path = own / "index.db"
         self._index = Index(self._index_path)
-        self._inode: int | None = None  # of the index, once it has followed the files
-        self._catalogue = Catalogue(None, {}, {})
+        self._inode: int | None = None  # of the index, once it has been synced with the files
+        self._files = IndexedFiles(None, {}, {})
         self._accepted_marker: str | None = None  # its digest, once found to be of this format
-        self._told: tuple[Listener, list[str]] | None = None
+        self._reported: tuple[Listener, list[str]] | None = None
 
     @property
     def location(self) -> str:
@@ -63,38 +63,38 @@ class MarkdownEngine:
 
     def facts(self) -> Facts:
         try:
-            return self._followed().facts()
+            return self._synced_index().facts()
         except StorageError as error:
             code = getattr(error.__context__, "sqlite_errorcode", 0) & 0xFF
             if code not in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
                 raise
         with self._locked():
             self._index_path.unlink(missing_ok=True)
-        return self._followed().facts()
+        return self._synced_index().facts()
 
     def meta(self, key: str) -> str | None:
-        return self._filled().meta(key)
+        return self._open_index().meta(key)
 
     def read(self, *reads: Read) -> list[list[Record]]:
-        return self._filled().read(*reads)
+        return self._open_index().read(*reads)
 
     def versions(self, store: Store) -> dict[str, int]:
-        return self._filled().versions(store)
+        return self._open_index().versions(store)
 
     def candidates(self, where: Filter, probe: Probe) -> Candidates:
-        return self._filled().candidates(where, probe)
+        return self._open_index().candidates(where, probe)
 
     def record_uses(self, uses: Mapping[str, Use]) -> None:
-        if self._index_is_ours():
+        if self._index_is_open():
             self._index.record_uses(uses)
 
     def commit(self, changes: Changes) -> None:
         with self._locked():
             # An edit by hand since the caller's read raises that row's version here.
-            self._follow()
+            self._sync_index()
             index = self._index
             with index.transaction(write=True):
-                changes, ids = self._visible_part(changes)
+                changes, ids = self._with_changed_bullets(changes)
                 index.commit(replace(changes, scrub=False))
                 if rekeyed := "key" in changes.meta:
                     self._require_readable_secrets()
@@ -107,20 +107,20 @@ class MarkdownEngine:
     def upgrading(self) -> Iterator[None]:
         """Not one transaction with the block, which only indexes and so changes no file."""
         with self._locked():
-            self._follow()
-            if MARKER not in self._catalogue.digests:
+            self._sync_index()
+            if MARKER not in self._files.digests:
                 self._write(set(), with_marker=True)
         yield
 
     def snapshot(self) -> AbstractContextManager[object]:
-        return self._filled().snapshot()
+        return self._open_index().snapshot()
 
     def optimize(self) -> None:
-        self._filled().optimize()
+        self._open_index().optimize()
 
     def size_in_bytes(self) -> int:
         size = 0
-        for path in self._watcher.survey().digests:
+        for path in self._scanner.scan().digests:
             with suppress(FileNotFoundError):
                 size += os.path.getsize(self._root / path)
         return size
@@ -128,28 +128,30 @@ class MarkdownEngine:
     def close(self) -> None:
         self._index.close()
 
-    def _filled(self) -> Index:
-        return self._index if self._index_is_ours() else self._followed()
+    def _open_index(self) -> Index:
+        return self._index if self._index_is_open() else self._synced_index()
 
-    def _followed(self) -> Index:
-        if not (self._index_is_ours() and self._matches(survey := self._watcher.survey())):
+    def _synced_index(self) -> Index:
+        scan = self._scanner.scan()
+        if not (self._index_is_open() and self._matches(scan)):
             with self._locked():
-                survey = self._follow()
-        self._tell(survey)
+                scan = self._sync_index()
+        self._report_problems(scan)
         return self._index
 
-    def _index_is_ours(self) -> bool:
+    def _index_is_open(self) -> bool:
+        """False until the first sync, and once the index's file is deleted or replaced."""
         try:
             return os.stat(self._index_path).st_ino == self._inode
         except OSError:
             return False
 
-    def _matches(self, survey: Survey) -> bool:
+    def _matches(self, scan: Scan) -> bool:
         # An index that matches the files proves nothing, if a newer release has brought it there.
-        if survey.digests.get(MARKER) != self._accepted_marker:
+        if scan.digests.get(MARKER) != self._accepted_marker:
             return False
-        self._catalogue = catalogue = self._index.catalogue(self._catalogue)
-        return survey.digests == catalogue.digests and not self._journal.unfinished
+        self._files = indexed = self._index.files(self._files)
+        return scan.digests == indexed.digests and not self._journal.unfinished
 
     @contextmanager
     def _locked(self) -> Iterator[None]:
@@ -169,35 +171,37 @@ class MarkdownEngine:
                 "Make it writable, or set MEMO_DIR to another folder."
             ) from None
 
-    def _follow(self) -> Survey:
+    def _sync_index(self) -> Scan:
         """Brings the index up to the files, and the files up to this format. Needs the lock."""
-        survey = self._watcher.survey()
-        if self._index_is_ours() and self._matches(survey) and not survey.leftovers:
-            return survey
-        marker = self._read_marker(survey)
-        if survey.leftovers or self._journal.unfinished:
-            self._journal.finish(survey.leftovers)
-            survey = self._watcher.survey()
-            marker = self._read_marker(survey)
-        index = self._index if self._index_is_ours() else self._reopen()
-        known, found = index.catalogue(self._catalogue).digests, survey.digests
+        scan = self._scanner.scan()
+        if self._index_is_open() and self._matches(scan) and not scan.leftovers:
+            return scan
+        marker = self._read_marker(scan)
+        if scan.leftovers or self._journal.unfinished:
+            self._journal.finish(scan.leftovers)
+            scan = self._scanner.scan()
+            marker = self._read_marker(scan)
+        index = self._index if self._index_is_open() else self._reopen()
+        known, found = index.files(self._files).digests, scan.digests
         inode = self._index_path.stat().st_ino
-        if changed := {p: found.get(p) for p in {*known, *found} if known.get(p) != found.get(p)}:
+        paths = known.keys() | found.keys()
+        changed = {path: found.get(path) for path in paths if known.get(path) != found.get(path)}
+        if changed:
             with index.transaction(write=True):
                 index.set_meta("key", marker.key)
-                Intake(self._root, index).run(changed)
+                Loader(self._root, index).run(changed)
         self._index, self._inode = index, inode
-        self._catalogue = index.catalogue(self._catalogue)
+        self._files = index.files(self._files)
         if marker.pending:
             # The journal writes the rewritten bullets and the new marker as one.
             with index.transaction(write=True):
                 self._write(index.migrate(marker.pending), with_marker=True)
-            return self._follow()
-        self._accepted_marker = survey.digests.get(MARKER)
-        return survey
+            return self._sync_index()
+        self._accepted_marker = scan.digests.get(MARKER)
+        return scan
 
-    def _read_marker(self, survey: Survey) -> Marker:
-        return read_marker(self._root) if MARKER in survey.digests else Marker()
+    def _read_marker(self, scan: Scan) -> Marker:
+        return read_marker(self._root) if MARKER in scan.digests else Marker()
 
     def _reopen(self) -> Index:
         self._inode = None
@@ -207,12 +211,12 @@ class MarkdownEngine:
                 Path(f"{self._index_path}{suffix}").unlink(missing_ok=True)
         return Index(self._index_path)
 
-    def _visible_part(self, changes: Changes) -> tuple[Changes, set[str]]:
+    def _with_changed_bullets(self, changes: Changes) -> tuple[Changes, set[str]]:
         """Also returns the ids whose bullets change: not those only indexed or embedded."""
         index, ids, puts = self._index, {record.id for record in changes.deletes}, []
         stored = index.records(put.record.id for put in changes.puts if put.record.version)
         fresh = index.records(stored, only="unindexed")
-        stamped = {bullet.uid for bullet in index.bullets("uid", fresh) if bullet.number}
+        commented = {bullet.uid for bullet in index.bullets("uid", fresh) if bullet.number}
         for put in changes.puts:
             record, old = put.record, stored.get(put.record.id)
             if old and old.id in fresh:
@@ -220,37 +224,38 @@ class MarkdownEngine:
                 record = replace(record, arrived_at=old.arrived_at)
             if not old or (record != old and to_bullet(record, 0) != to_bullet(old, 0)):
                 ids.add(record.id)
-            elif record.id in stamped:
+            elif record.id in commented:
                 put = put._replace(record=record)
             puts.append(put)
         return replace(changes, puts=puts), ids
 
     def _require_readable_secrets(self) -> None:
-        for path, problem in self._catalogue.problems.items():
+        for path, problem in self._files.problems.items():
             if (store := place_of(path).store) and store.encrypted:
                 raise StorageError(f"The key cannot change yet. {problem}")
 
     def _write(self, ids: set[str], with_marker: bool) -> None:
-        index, catalogue = self._index, self._catalogue
-        edits = Placing(self._root, self._writer, index, catalogue).edits(ids)
-        if with_marker or MARKER not in catalogue.digests:
+        index, indexed = self._index, self._files
+        edits = EditPlanner(self._root, self._writer, index, indexed).edits(ids)
+        if with_marker or MARKER not in indexed.digests:
             edits[MARKER] = [Edit(None, marker_text(index.meta("key")))]
         files = []
         for path, (before, after) in self._journal.write(edits).items():
             # Only after a plain addition is it certain, without reading it, what a file holds.
-            added = before == catalogue.digests.get(path) and not any(e.old for e in edits[path])
-            files.append((path, after if added else _STALE, None))
-        index.note_files(files)
+            was_indexed = before == indexed.digests.get(path)
+            only_added = not any(edit.old for edit in edits[path])
+            files.append((path, after if was_indexed and only_added else _STALE, None))
+        index.record_files(files)
 
-    def _tell(self, survey: Survey) -> None:
-        """Once to each caller, though a call follows the files several times."""
-        problems = [*self._catalogue.problems.values()]
+    def _report_problems(self, scan: Scan) -> None:
+        """Once to each caller, though a call scans the files several times."""
+        problems = [*self._files.problems.values()]
         problems += (
             f"{str(self._root / path)!r} is a link or has a garbled name, and is not read."
-            for path in survey.skipped
+            for path in scan.skipped
         )
-        told = (current_listener(), problems) if problems else None
-        if told != self._told:
-            self._told = told
+        reported = (current_listener(), problems) if problems else None
+        if reported != self._reported:
+            self._reported = reported
             for problem in problems[:_MOST_NOTICES]:
                 notice(problem)

@@ -1,4 +1,4 @@
-"""The disposable index: a SQLite store, and a catalogue of the bullets that its rows came from."""
+"""The disposable index: a SQLite store that also lists the files and bullets behind its rows."""
 
 import secrets
 import sqlite3
@@ -30,37 +30,39 @@ FORMAT = Format(
     Migration(_TABLES),
 )
 _VERSION_KEY = "index format"
+_REVISION_KEY = "edition"
 
 
-class Listed(NamedTuple):
-    """A bullet in the catalogue."""
+class IndexedBullet(NamedTuple):
+    """A row of the table `bullets`."""
 
     path: str
-    key: str
-    claim: str  # the id that it gives
+    key: str  # a digest of its text and comment
+    written_id: str  # the id in its comment, or else from its text; the column `claim`
     uid: str  # the id of its row: another, if it is a reworded copy
-    number: int | None
+    number: int | None  # its place in the order of storing
 
 
-class Catalogue(NamedTuple):
+class IndexedFiles(NamedTuple):
     """The files as the index last saw them."""
 
-    edition: str | None  # changes whenever they do
+    revision: str | None  # changes whenever they do
     digests: dict[str, str]
     problems: dict[str, str]
 
 
 class Index(SqliteEngine):
-    def catalogue(self, known: Catalogue | None) -> Catalogue:
+    def files(self, known: IndexedFiles) -> IndexedFiles:
         with self.transaction() as db:
-            edition = self.meta("edition")
-            if known and known.edition == edition:
+            revision = self.meta(_REVISION_KEY)
+            if known.revision == revision:
                 return known
             rows = db.execute("select path, digest, problem from files").fetchall()
         digests = {path: digest for path, digest, _ in rows}
-        return Catalogue(edition, digests, {path: said for path, _, said in rows if said})
+        problems = {path: problem for path, _, problem in rows if problem}
+        return IndexedFiles(revision, digests, problems)
 
-    def note_files(self, files: Iterable[tuple[str, str | None, str | None]]) -> None:
+    def record_files(self, files: Iterable[tuple[str, str | None, str | None]]) -> None:
         """Takes each one's path, digest and problem. Without a digest, it is gone."""
         with self.transaction(write=True) as db:
             for path, digest, problem in files:
@@ -68,7 +70,7 @@ class Index(SqliteEngine):
                     db.execute("delete from files where path = ?", (path,))
                 else:
                     db.execute("replace into files values (?, ?, ?)", (path, digest, problem))
-            self.set_meta("edition", secrets.token_hex(8))
+            self.set_meta(_REVISION_KEY, secrets.token_hex(8))
 
     def set_meta(self, name: str, value: str | None) -> None:
         with self.transaction(write=True) as db:
@@ -78,14 +80,16 @@ class Index(SqliteEngine):
                 db.execute("replace into omni_meta values (?, ?)", (name, value))
 
     def bullets(
-        self, column: Literal["path", "claim", "uid"], values: Collection[str]
-    ) -> list[Listed]:
-        sql = SqliteStatement()
+        self, field: Literal["path", "written_id", "uid"], values: Collection[str]
+    ) -> list[IndexedBullet]:
+        sql, column = SqliteStatement(), "claim" if field == "written_id" else field
         query = f"select * from bullets where {sql.among(column, list(values))}"
         with self.transaction() as db:
-            return list(map(Listed._make, db.execute(query, sql.parameters)))
+            return list(map(IndexedBullet._make, db.execute(query, sql.parameters)))
 
-    def relist(self, gone: Iterable[Listed], added: Iterable[Listed]) -> None:
+    def replace_bullets(
+        self, gone: Iterable[IndexedBullet], added: Iterable[IndexedBullet]
+    ) -> None:
         with self.transaction(write=True) as db:
             db.executemany("delete from bullets where path = ? and key = ?", (b[:2] for b in gone))
             db.executemany("replace into bullets values (?, ?, ?, ?, ?)", added)
@@ -107,7 +111,7 @@ class Index(SqliteEngine):
         )
         return {record.id: record for rows in self.read(*reads) for record in rows}
 
-    def take_in(self, records: Sequence[tuple[Record, bool]], gone: list[Record]) -> None:
+    def store_from_files(self, records: Sequence[tuple[Record, bool]], gone: list[Record]) -> None:
         """Stores records from files, each with whether its vectors still fit. Searchable ones are
         left unindexed, for the layer that knows how to find their terms."""
         with self.transaction(write=True) as db:

@@ -16,14 +16,14 @@ import orjson
 
 from omni_recall.backends.markdown.blocks import Edit, edited
 from omni_recall.backends.markdown.marker import MARKER
-from omni_recall.backends.markdown.notes import LARGEST_FILE, digest_of, text_of
+from omni_recall.backends.markdown.text_files import LARGEST_FILE, digest_of, text_of
 from omni_recall.errors import InputError, StorageError
 from omni_recall.files import encoded_like
 
 Edits = Mapping[str, Sequence[Edit]]  # by path within the folder
 
 
-class Rewrite(NamedTuple):
+class Digests(NamedTuple):
     before: str | None  # digests; None for no file
     after: str | None
 
@@ -50,8 +50,8 @@ class Journal:
             stored = orjson.loads(self._path.read_bytes())
             self.write({path: [Edit(*edit) for edit in edits] for path, edits in stored}, True)
 
-    def write(self, edits: Edits, again: bool = False) -> dict[str, Rewrite]:
-        staged: dict[str, tuple[bytes | None, Rewrite]] = {}
+    def write(self, edits: Edits, again: bool = False) -> dict[str, Digests]:
+        staged: dict[str, tuple[bytes | None, Digests]] = {}
         path, journalled = "", again or len(edits) > 1
         try:
             for path in edits:
@@ -84,7 +84,7 @@ class Journal:
                     self._temporary(path).unlink()
         return {path: rewrite for path, (_, rewrite) in staged.items()}
 
-    def _stage(self, path: str, edits: Sequence[Edit], again: bool) -> tuple[bytes | None, Rewrite]:
+    def _stage(self, path: str, edits: Sequence[Edit], again: bool) -> tuple[bytes | None, Digests]:
         target = self._root / path
         self._make_folders(path)
         before = _read(target)
@@ -101,7 +101,7 @@ class Journal:
         mode = 0o600 if before is None else stat.S_IMODE(target.stat().st_mode)
         _create(self._temporary(path), after, mode)
         old = None if before is None else digest_of(before)
-        return before, Rewrite(old, digest_of(after) if text else None)
+        return before, Digests(old, digest_of(after) if text else None)
 
     def _record(self, edits: Edits) -> None:
         listed = [(path, [tuple(edit) for edit in own]) for path, own in edits.items()]

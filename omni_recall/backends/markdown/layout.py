@@ -31,7 +31,7 @@ _LONGEST_NAME = 120  # in bytes
 _UNSAFE_IN_FOLDER = re.compile(r"[^\w./-]|^\.|\.\Z")
 _UNSAFE_IN_FILE = re.compile(r"[^\w/-]")  # a dot ends the category
 _RESERVED = re.compile(r"(?:global|con|prn|aux|nul|com\d|lpt\d)(?:\.|\Z)")
-_DISTINCTION = re.compile(r"~[0-9a-f]{8}\Z")
+_DIGEST_SUFFIX = re.compile(r"~[0-9a-f]{8}\Z")
 
 
 class Place(NamedTuple):
@@ -42,7 +42,7 @@ class Place(NamedTuple):
     folder: str | None  # stands for the scope
     stem: str | None  # stands for the category
 
-    def settle(self, record: Record) -> Record:
+    def applied_to(self, record: Record) -> Record:
         """The record as it is when its bullet is here: the path outweighs the comment."""
         scope, category, state = record.scope, record.category, record.state
         if self.folder not in (None, _folder(scope)):
@@ -69,7 +69,7 @@ def place_of(path: str) -> Place:
     return Place(archived, store, folders[1] if folders[1:] else None, stem)
 
 
-def series_of(record: Record, writer: str) -> str:
+def file_prefix(record: Record, writer: str) -> str:
     """The start of the paths that take this record. A number and `.md` complete it."""
     archive = f"{_ARCHIVE}/" if record.state in _ARCHIVED_STATES else ""
     name = _stem(record.category) + (".documents" if record.document else "")
@@ -92,10 +92,11 @@ def _name(label: str, unsafe: re.Pattern[str]) -> str:
     short = unicodedata.normalize("NFC", name).encode()[:_LONGEST_NAME].decode(errors="ignore")
     if _RESERVED.match(short.lower()):
         short = f"%{ord(short[0]):x}{short[1:]}"
-    if name and short == name and unicodedata.normalize("NFKC", label).casefold() == label:
+    case_free = unicodedata.normalize("NFKC", label).casefold() == label
+    if name and short == name and case_free:
         return name
     return f"{short}~{digest(label)[:8]}"
 
 
 def _label(name: str) -> str:
-    return storable(unquote(_DISTINCTION.sub("", name).replace("+", "/")))
+    return storable(unquote(_DIGEST_SUFFIX.sub("", name).replace("+", "/")))

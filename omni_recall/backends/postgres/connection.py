@@ -22,7 +22,8 @@ _CONNECTION_DEFAULTS = {
     "keepalives_count": "3",
     "tcp_user_timeout": "60000",
 }
-_JSON = extensions.new_type((114,), "JSON", lambda text, _: text and orjson.loads(text))
+_JSON_OID = 114
+_JSON = extensions.new_type((_JSON_OID,), "JSON", lambda text, _: text and orjson.loads(text))
 
 
 class MissingSchemaError(ConflictError):
@@ -39,8 +40,8 @@ def connection_options(url: str, password: str | None) -> dict[str, str]:
     except psycopg2.Error:
         given = {}
     # An unescaped @ or / spills the password into a field that errors would print.
-    spilt = "@" in given.get("host", "")[1:] + given.get("port", "") + given.get("dbname", "")
-    if not given or spilt:
+    printed = given.get("host", "")[1:] + given.get("port", "") + given.get("dbname", "")
+    if not given or "@" in printed:
         raise SettingsError(
             "The database URL cannot be read. Write it as postgresql://USER@HOST:PORT/DATABASE, "
             "and put a password with special characters in SUPABASE_PASSWORD."
@@ -52,7 +53,8 @@ def connection_options(url: str, password: str | None) -> dict[str, str]:
 
 
 def _is_remote(options: dict[str, str]) -> bool:
-    return not all(map(is_local_host, options.get("host", options.get("hostaddr", "")).split(",")))
+    hosts = options.get("host", options.get("hostaddr", ""))
+    return not all(map(is_local_host, hosts.split(",")))
 
 
 class Server:

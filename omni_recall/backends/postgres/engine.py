@@ -22,6 +22,7 @@ from omni_recall.errors import ConflictError, StorageError
 from omni_recall.records import SEARCHABLE_STORES, Record, Store
 from omni_recall.vectors import Vectors
 
+# A row's vectors, in binary: it is smaller than their text and faster to parse.
 _VECTORS = """case when t.passages > 1
   then encode(vector_send(t.embedding), 'hex') || array(
     select encode(vector_send(embedding), 'hex') from omni_passages p

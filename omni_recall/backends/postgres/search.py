@@ -1,4 +1,9 @@
-"""Candidates from Postgres, in one statement."""
+"""Candidates from Postgres, in one statement.
+
+`offset 0` keeps Postgres from merging a subquery into the query around it. Each one below fixes
+which index is used, where the planner would otherwise choose by guessing at a filter's reach.
+Rows pass between the steps as ctids, which are fetched with no index at all.
+"""
 
 import re
 from typing import Any
@@ -45,7 +50,7 @@ class Search:
         self._store = where.store
         self._conditions = sql.conditions(where)
         self._tables: list[str] = []
-        self._seeds = ["select null::tid where false"]
+        self._seeds = ["select null::tid where false"]  # so that the union is never empty
         self._fuzzy = trigrams and bool(probe.doubtful)
         if probe.vector is not None:
             self._by_vector(vector_text(probe.vector), len(probe.vector))
@@ -71,6 +76,7 @@ class Search:
                 then (select min(p.embedding <#> (select v from query)) from omni_passages p
                       where p.uid = t.uid) end))::real"""
         if probe.terms:
+            # Cuts each row's terms down to the probe's: marks those, then keeps the marked.
             counts = (
                 "ts_filter(setweight(t.terms, 'A', array(select term from known)), '{a}')::text"
             )
@@ -80,6 +86,8 @@ class Search:
         # A list for each column costs half of what an array for each row does.
         columns = (*_COLUMNS, cosine, counts, "t.seq")
         aggregates = ", ".join(f"array_agg({column})" for column in columns)
+        # The first `offset 0` makes one probe of the thread index for each seed. The second
+        # fetches the chosen rows before filtering, so the filter's own index is not scanned.
         return f"""
             with {", ".join(self._tables)},
             chosen (place) as (
@@ -102,6 +110,7 @@ class Search:
         return self._sql.conditions(self._where.during(period)) if period else None
 
     def _by_vector(self, vector: str, dimensions: int) -> None:
+        # Materialized, so that the vector is sent and parsed once.
         self._tables.append(f"query (v) as materialized (select {self._sql.bind(vector)}::vector)")
         # Only this form of the distance, ascending and limited, uses the HNSW index.
         cast = f"::halfvec({dimensions})" if 2000 < dimensions <= 4000 else ""
@@ -109,6 +118,7 @@ class Search:
         self._nearest("near", self._conditions, distance)
         if dated := self._in_period():
             self._nearest("dated", dated, distance)
+        # `offset 0`: walk the passages nearest first, and look up the row of each.
         self._seeds.append(
             f"""(select t.ctid from omni_passages p, lateral (
                    select t.ctid from {self._store} t
@@ -136,6 +146,8 @@ class Search:
         self._tables.append(f"asked as ({vocabulary} and {sql.among('term', probe.terms)})")
         if self._fuzzy:
             known += " union select term, frequency from alike"
+            # The first `offset 0` drops known words before any is looked up. The second keeps
+            # `store` outside, or the primary key would be scanned in place of the trigram index.
             self._tables.append(
                 f"""alike as (
                   select doubt, term, frequency from (
@@ -149,6 +161,8 @@ class Search:
             )
         totals = f"from omni_totals where store = '{store}'"
         average = f"(select length::float / greatest(size, 1) + 1 {totals})"
+        # The rarest terms are looked up alone while the budget lasts, and the next few together
+        # with the rarest.
         self._tables.append(
             f"""known as ({known}),
             ranked as (
@@ -164,6 +178,7 @@ class Search:
                   weight, {PAIR_BUDGET}
                 from ranked where read > {MATCH_BUDGET} and rank > 1 limit {PAIRS}))"""
         )
+        # `offset 0`: use the term index, though the limit makes a scan of the filter look cheap.
         self._seeds.append(
             f"""(select t.ctid from lookups, lateral (
                    select t.ctid, t.seq, t.length from (
@@ -178,12 +193,14 @@ class Search:
 def to_candidates(result: tuple[Any, ...]) -> Candidates:
     columns, frequencies, pairs, size, total_length = result
     *fields, matched, seqs = (column or [] for column in columns)
+    # A tsvector prints as 'term':1,2 with one position for each occurrence.
     counted = {
         text: {term: places.count(",") + 1 for term, places in _COUNTED_TERM.findall(text or "")}
         for text in set(matched)
     }
     rows = list(map(Candidate._make, zip(*fields, map(counted.get, matched), strict=True)))
-    rows = [rows[place] for place in sorted(range(len(rows)), key=seqs.__getitem__)]
+    stored_order = sorted(range(len(rows)), key=seqs.__getitem__)
+    rows = [rows[place] for place in stored_order]
     lookalikes: dict[str, list[str]] = {}
     for doubt, term in pairs or ():
         lookalikes.setdefault(doubt, []).append(term)

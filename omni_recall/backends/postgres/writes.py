@@ -30,6 +30,7 @@ def write_statements(sql: PostgresStatement, changes: Changes) -> Iterator[str]:
     ]
     for store, records in by_store(written + changes.deletes).items():
         versions = sql.bind(orjson.dumps({r.id: r.version for r in records}).decode())
+        # Every row still has the version that was read; 0 stands for a row that is not stored.
         tests.append(
             f"not exists (select from json_each_text({versions}) read where read.value::int <> "
             f"coalesce((select version from {store} where uid = read.key), 0))"

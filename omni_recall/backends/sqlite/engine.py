@@ -16,7 +16,7 @@ from omni_recall.backends.candidates import Candidates, Probe
 from omni_recall.backends.engine import Changes, Facts, Filter, Read, Use
 from omni_recall.backends.migrations import Migration, Transaction, migrate
 from omni_recall.backends.pool import Pool
-from omni_recall.backends.rows import parse_time, selected_columns, to_record
+from omni_recall.backends.rows import SEQ_COLUMN, parse_time, selected_columns, to_record
 from omni_recall.backends.sqlite.mirror import VectorMirror
 from omni_recall.backends.sqlite.schema import FORMAT, SqliteStatement
 from omni_recall.backends.sqlite.search import Search
@@ -184,7 +184,7 @@ class SqliteEngine:
         rows = db.execute(sql.rows(read, selected_columns(), narrowed), sql.parameters)
         if not read.vectors or store.encrypted:
             return [to_record(row) for row in rows]
-        return [to_record(row, self._vectors(db, store, row[14])) for row in rows]
+        return [to_record(row, self._vectors(db, store, row[SEQ_COLUMN])) for row in rows]
 
     @staticmethod
     def _vectors(db: sqlite3.Connection, store: Store, seq: int) -> Vectors | None:

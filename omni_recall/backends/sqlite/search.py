@@ -1,4 +1,8 @@
-"""Candidates from SQLite."""
+"""Candidates from SQLite.
+
+`cross join` is a plain join that SQLite may not reorder. Each one here starts from the few rows
+already found, which the planner cannot tell without statistics.
+"""
 
 import math
 import sqlite3
@@ -19,6 +23,9 @@ from omni_recall.backends.sqlite import vocabulary
 from omni_recall.backends.sqlite.mirror import VectorMirror
 from omni_recall.backends.sqlite.schema import SqliteStatement
 from omni_recall.backends.statement import LENGTH_PENALTY
+
+_UNIX_EPOCH_JULIAN_DAY = 2440587.5
+_MOST_TERMS = 400  # SQLite allows 500 selects in a union
 
 
 class Search:
@@ -66,7 +73,7 @@ class Search:
                     and n.position between s.position - {reach:d} and s.position + {reach:d}
                   where {sql.among("s.seq", seeds)})
                 select t.uid, t.thread, t.position,
-                  coalesce((julianday(t.created_at) - 2440587.5) * 86400, 0),
+                  coalesce((julianday(t.created_at) - {_UNIX_EPOCH_JULIAN_DAY}) * 86400, 0),
                   coalesce(t.importance, 0.5), t.length, t.speaker, t.traits, t.terms, t.passages,
                   (select min(id) from {store}_vectors v where v.seq = t.seq)
                 from chosen cross join {store} t using (seq)
@@ -74,12 +81,14 @@ class Search:
             sql.parameters,
         ).fetchall()
         # A row's passages have consecutive vector ids.
-        places = np.searchsorted(self._vector_ids, [row[10] or 0 for row in rows]).tolist()
+        first_vector_ids = [row[-1] or 0 for row in rows]
+        places = np.searchsorted(self._vector_ids, first_vector_ids).tolist()
         wanted = frozenset(self._frequencies)
         found = []
         for row, place in zip(rows, places, strict=True):
-            cosines = self._cosines[place : place + row[9]].tolist()
-            terms = (row[8] or "").split()
+            stored_terms, passages = row[8:10]
+            cosines = self._cosines[place : place + passages].tolist()
+            terms = (stored_terms or "").split()
             counts = {term: terms.count(term) for term in wanted.intersection(terms)}
             found.append(Candidate._make((*row[:8], max(cosines) if cosines else None, counts)))
         return Candidates(
@@ -116,9 +125,10 @@ class Search:
             f"where {sql.among('v.id', vector_ids)} and"
         )
         query = f"select v.id, v.seq from {source} {sql.conditions(where)}"
-        rows = np.array(self._db.execute(query, sql.parameters).fetchall(), np.int64).reshape(-1, 2)
-        cosines = self._cosines[np.searchsorted(self._vector_ids, rows[:, 0])]
-        best_first = rows[np.argsort(-cosines, kind="stable"), 1]
+        rows = self._db.execute(query, sql.parameters).fetchall()
+        ids, seqs = np.array(rows, np.int64).reshape(-1, 2).T
+        cosines = self._cosines[np.searchsorted(self._vector_ids, ids)]
+        best_first = seqs[np.argsort(-cosines, kind="stable")]
         return list(dict.fromkeys(best_first.tolist()))[: self._probe.seeds]
 
     def _matching(self) -> list[int]:
@@ -141,8 +151,8 @@ class Search:
                 f"and {conditions} order by f.rowid desc limit {limit:d})"
             )
 
-        read = accumulate(self._frequencies[term] for term in rarest[:400])  # of 500 selects
-        rare = max(1, sum(count <= MATCH_BUDGET for count in read))
+        matches_so_far = accumulate(self._frequencies[term] for term in rarest[:_MOST_TERMS])
+        rare = max(1, sum(count <= MATCH_BUDGET for count in matches_so_far))
         parts = [matches([term], MATCH_BUDGET) for term in rarest[:rare]]
         parts += [matches([rarest[0], term], PAIR_BUDGET) for term in rarest[rare : rare + PAIRS]]
         query = (

@@ -19,9 +19,15 @@ from omni_recall.records import SEARCHABLE_STORES, Record, Store
 
 def add_uses(db: sqlite3.Connection, uses: Mapping[str, Use]) -> None:
     remaining = iter(uses.items())
-    while batch := dict(islice(remaining, 200)):
+    while batch := dict(islice(remaining, 200)):  # within SQLite's limit on parameters
         sql = SqliteStatement()
         db.execute(sql.add_uses(batch), sql.parameters)
+
+
+def _command_indexes(db: sqlite3.Connection, store: Store, command: str) -> None:
+    """FTS5 takes its commands as inserts into a column named after the table."""
+    for index in (f"{store}_text", f"{store}_spellings"):
+        db.execute(f"insert into {index} ({index}) values (?)", (command,))
 
 
 def _lost_terms(db: sqlite3.Connection, store: Store) -> bool:
@@ -33,8 +39,7 @@ def _lost_terms(db: sqlite3.Connection, store: Store) -> bool:
 def _recount(db: sqlite3.Connection, store: Store) -> None:
     """Starts afresh, because FTS5 can only remove a row when given the terms that it had."""
     db.execute(f"update {store} set length = 0 where terms is null")
-    for index in (f"{store}_text", f"{store}_spellings"):
-        db.execute(f"insert into {index} ({index}) values ('delete-all')")
+    _command_indexes(db, store, "delete-all")
     db.execute(f"delete from {store}_terms")
     indexed = f"from {store} where terms <> ''"
     db.execute(f"insert into {store}_text (rowid, terms) select seq, terms {indexed}")
@@ -83,9 +88,9 @@ class Writer:
             )
         # FTS5 only marks a deletion until its segments merge, and a row that is purged may have
         # left the index long before.
-        for store in SEARCHABLE_STORES if changes.scrub else ():
-            for index in (f"{store}_text", f"{store}_spellings"):
-                db.execute(f"insert into {index} ({index}) values ('optimize')")
+        if changes.scrub:
+            for store in SEARCHABLE_STORES:
+                _command_indexes(db, store, "optimize")
 
     def _check(self, changes: Changes) -> None:
         sql = SqliteStatement()
@@ -102,9 +107,9 @@ class Writer:
     def _unindex(self, record: Record, keep_vectors: bool = False) -> int | None:
         """Takes the stored row, if any, out of the indexes, and returns its seq."""
         db, store = self._db, record.store
-        seq, version, terms, length = db.execute(
-            f"select seq, version, terms, length from {store} where uid = ?", (record.id,)
-        ).fetchone() or (None, 0, None, 0)
+        query = f"select seq, version, terms, length from {store} where uid = ?"
+        stored = db.execute(query, (record.id,)).fetchone()
+        seq, version, terms, length = stored or (None, 0, None, 0)
         if version != record.version:
             raise ConflictError(f"{record.id} was changed by another writer.")
         if terms:

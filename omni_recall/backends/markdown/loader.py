@@ -9,47 +9,52 @@ from typing import NamedTuple
 
 from omni_recall.backends.markdown.blocks import COMMENT, Block, find_blocks, has_conflict
 from omni_recall.backends.markdown.bullets import Bullet, from_bullet
-from omni_recall.backends.markdown.index import Index, Listed
+from omni_recall.backends.markdown.index import Index, IndexedBullet
 from omni_recall.backends.markdown.layout import place_of
 from omni_recall.backends.markdown.marker import MARKER
-from omni_recall.backends.markdown.notes import Note, read_note
+from omni_recall.backends.markdown.text_files import TextFile, read_text_file
 from omni_recall.errors import InputError
 from omni_recall.feedback import checkpoint
 from omni_recall.records import SEARCHABLE_STATES, Record, State
 
 
-class _Found(NamedTuple):
+class _ParsedBullet(NamedTuple):
     path: str
     block: Block
     bullet: Bullet
 
 
-class Intake:
+class Loader:
     """One pass, inside a write transaction of the index."""
 
     def __init__(self, root: Path, index: Index) -> None:
         self._root, self._index = root, index
-        self._families: dict[str, list[_Found]] = defaultdict(list)  # by the id that they give
-        self._gone: list[Listed] = []
-        self._parsed: dict[str, tuple[Note, dict[str, Block]]] = {}
+        self._by_written_id: dict[str, list[_ParsedBullet]] = defaultdict(list)
+        self._gone: list[IndexedBullet] = []
+        self._parsed: dict[str, tuple[TextFile, dict[str, Block]]] = {}
 
     def run(self, changed: Mapping[str, str | None]) -> None:
         """Takes the digest of each changed file, or None if it is gone."""
         index = self._index
-        index.note_files([self._compare(path, changed[path]) for path in sorted(changed)])
-        index.relist(self._gone, ())
-        copies = index.bullets("claim", {*self._families, *(old.claim for old in self._gone)})
-        for copy in copies:
+        index.record_files([self._compare(path, changed[path]) for path in sorted(changed)])
+        index.replace_bullets(self._gone, ())
+        affected_ids = {*self._by_written_id, *(old.written_id for old in self._gone)}
+        unchanged_copies = index.bullets("written_id", affected_ids)
+        for copy in unchanged_copies:
             self._revisit(copy)
-        listed: list[Listed] = []
-        wanted: dict[str, _Found] = {}
-        for claim, family in self._families.items():
-            for uid, found in _identify(claim, family):
-                listed.append(Listed(found.path, found.block.key, claim, uid, found.bullet.number))
+        listed: list[IndexedBullet] = []
+        wanted: dict[str, _ParsedBullet] = {}
+        for written_id, copies in self._by_written_id.items():
+            for uid, found in _assign_ids(written_id, copies):
+                listed.append(
+                    IndexedBullet(found.path, found.block.key, written_id, uid, found.bullet.number)
+                )
                 wanted.setdefault(uid, found)
-        index.relist((), listed)
-        doubtful = {old.uid for old in (*self._gone, *copies)} - wanted.keys()
-        self._store(wanted, doubtful - {kept.uid for kept in index.bullets("uid", doubtful)})
+        index.replace_bullets((), listed)
+        # A row goes when its last bullet does.
+        orphaned = {old.uid for old in (*self._gone, *unchanged_copies)} - wanted.keys()
+        orphaned -= {kept.uid for kept in index.bullets("uid", orphaned)}
+        self._store(wanted, orphaned)
 
     def _compare(self, path: str, digest: str | None) -> tuple[str, str | None, str | None]:
         checkpoint()
@@ -60,7 +65,7 @@ class Intake:
             self._gone += known.values()
             return path, None, None
         try:
-            note, blocks = self._parse(path)
+            file, blocks = self._parse(path)
         except InputError as error:
             return path, digest, f"{error} Until then it is left as it is, and not read."
         self._gone += (old for key, old in known.items() if key not in blocks)
@@ -68,29 +73,29 @@ class Intake:
         for key, block in blocks.items():
             # Those without a number are few, and may have a problem that is still to be told.
             if key not in known or (known[key].number is None and "<!--" in block.text):
-                problem = self._add(path, note, block) or problem
-        if has_conflict(note.text):
+                problem = self._add(path, file, block) or problem
+        if has_conflict(file.text):
             problem = (
                 f"{self._root / path} has a merge conflict. Both sides count until it is resolved."
             )
-        return path, note.digest, problem
+        return path, file.digest, problem
 
-    def _parse(self, path: str) -> tuple[Note, dict[str, Block]]:
+    def _parse(self, path: str) -> tuple[TextFile, dict[str, Block]]:
         if path not in self._parsed:
-            note = read_note(self._root / path)
-            self._parsed[path] = note, {block.key: block for block in find_blocks(note.text)}
+            file = read_text_file(self._root / path)
+            self._parsed[path] = file, {block.key: block for block in find_blocks(file.text)}
         return self._parsed[path]
 
-    def _add(self, path: str, note: Note, block: Block) -> str | None:
+    def _add(self, path: str, file: TextFile, block: Block) -> str | None:
         """Returns what is wrong with the bullet, if anything."""
-        if not (bullet := from_bullet(block.text, place_of(path), note.saved_at)):
+        if not (bullet := from_bullet(block.text, place_of(path), file.saved_at)):
             return None
-        if bullet.record.store.encrypted and not _was_sealed(block):
+        if bullet.record.store.encrypted and not _has_encrypted_id(block):
             return (
                 f"{self._root / path} has a bullet that is not encrypted, which is ignored. "
                 "Remove it, and store it with sync-nsfw or sync-vault."
             )
-        self._families[bullet.record.id].append(_Found(path, block, bullet))
+        self._by_written_id[bullet.record.id].append(_ParsedBullet(path, block, bullet))
         if bullet.damaged:
             return (
                 f"The comment of {bullet.record.id} in {self._root / path} is damaged, so only "
@@ -98,16 +103,16 @@ class Intake:
             )
         return None
 
-    def _revisit(self, copy: Listed) -> None:
+    def _revisit(self, copy: IndexedBullet) -> None:
         """An unchanged bullet may gain or lose its id when a copy of it goes or comes."""
         try:
-            note, blocks = self._parse(copy.path)
+            file, blocks = self._parse(copy.path)
         except InputError:
             return  # its rows stay as they were
         if block := blocks.get(copy.key):
-            self._add(copy.path, note, block)
+            self._add(copy.path, file, block)
 
-    def _store(self, wanted: dict[str, _Found], gone: set[str]) -> None:
+    def _store(self, wanted: dict[str, _ParsedBullet], gone: set[str]) -> None:
         stored = self._index.records([*wanted, *gone])
         records: list[tuple[Record, bool]] = []
         for uid, found in sorted(wanted.items(), key=lambda pair: _order_of_storing(pair[1])):
@@ -119,33 +124,38 @@ class Intake:
                 if found.bullet.number is None:
                     record = replace(record, created_at=old.created_at, arrived_at=old.arrived_at)
             if record != old:
-                fit = old is not None and old.text == record.text
-                records.append((record, fit and record.state in SEARCHABLE_STATES))
-        self._index.take_in(records, [stored[uid] for uid in gone if uid in stored])
+                same_text = old is not None and old.text == record.text
+                keep_vectors = same_text and record.state in SEARCHABLE_STATES
+                records.append((record, keep_vectors))
+        self._index.store_from_files(records, [stored[uid] for uid in gone if uid in stored])
 
 
-def _was_sealed(block: Block) -> bool:
+def _has_encrypted_id(block: Block) -> bool:
     comment = COMMENT.search(block.text)
     return comment is not None and comment[1].startswith(("s-", "vault:"))
 
 
-def _identify(claim: str, family: list[_Found]) -> Iterator[tuple[str, _Found]]:
+def _assign_ids(
+    written_id: str, copies: list[_ParsedBullet]
+) -> Iterator[tuple[str, _ParsedBullet]]:
     """Bullets that give one id are one row if they say the same. Otherwise the likeliest original
-    keeps the id and each other wording gets its own, unless it is sealed, and so cannot."""
-    original, *copies = sorted(family, key=_precedence) if family[1:] else family
+    keeps the id and each other wording gets its own, unless it is encrypted or a capsule."""
+    original, *others = sorted(copies, key=_precedence) if len(copies) > 1 else copies
     if original.block.outdated:
         return
-    yield claim, original
+    yield written_id, original
     first = original.bullet.record
-    for copy in copies:
+    for copy in others:
         record = copy.bullet.record
-        sealed = record.store.encrypted or State.SEALED in (record.state, first.state)
+        opaque = record.store.encrypted or State.SEALED in (record.state, first.state)
         same = (record.scope, record.content) == (first.scope, first.content)
-        own = record.store.id_for(f"{claim}\n{record.scope}\n{record.content}")
-        yield claim if same or sealed or copy.block.outdated else own, copy
+        if same or opaque or copy.block.outdated:
+            yield written_id, copy
+        else:
+            yield record.store.id_for(f"{written_id}\n{record.scope}\n{record.content}"), copy
 
 
-def _precedence(found: _Found) -> tuple[object, ...]:
+def _precedence(found: _ParsedBullet) -> tuple[object, ...]:
     record, bare = found.bullet.record, found.bullet.number is None
     return (
         found.block.outdated,
@@ -158,6 +168,6 @@ def _precedence(found: _Found) -> tuple[object, ...]:
     )
 
 
-def _order_of_storing(found: _Found) -> tuple[float, str, int]:
+def _order_of_storing(found: _ParsedBullet) -> tuple[float, str, int]:
     number = found.bullet.number
     return math.inf if number is None else number, found.path, found.block.start

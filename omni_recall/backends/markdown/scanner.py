@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from omni_recall.backends.markdown.marker import MARKER
-from omni_recall.backends.markdown.notes import LARGEST_FILE, digest_of
+from omni_recall.backends.markdown.text_files import LARGEST_FILE, digest_of
 from omni_recall.errors import InputError, StorageError
 from omni_recall.files import read_bytes
 from omni_recall.records import storable
@@ -16,7 +16,7 @@ _SECOND = 10**9
 Signature = tuple[int, int, int, int]
 
 
-class Survey(NamedTuple):
+class Scan(NamedTuple):
     digests: dict[str, str]  # by path within the folder
     leftovers: list[str]  # this writer's temporary files
     skipped: list[str]  # links, and names that are not text
@@ -30,7 +30,7 @@ class _Listing(NamedTuple):
     skipped: list[str]
 
 
-class Watcher:
+class Scanner:
     def __init__(self, root: Path, temporary_suffix: str) -> None:
         self._root = f"{root}{os.sep}"
         self._temporary_suffix = temporary_suffix
@@ -38,9 +38,9 @@ class Watcher:
         self._files: dict[str, tuple[Signature | None, str]] = {}
         self._lock = threading.Lock()
 
-    def survey(self) -> Survey:
+    def scan(self) -> Scan:
         with self._lock:
-            found, listings, folders = Survey({}, [], []), {}, [""]
+            found, listings, folders = Scan({}, [], []), {}, [""]
             for folder in folders:
                 if listing := self._listing(folder):
                     listings[folder] = listing

@@ -13,7 +13,7 @@ LARGEST_FILE = 64 << 20
 _FIX = "Save it as UTF-8."
 
 
-class Note(NamedTuple):
+class TextFile(NamedTuple):
     digest: str
     text: str
     saved_at: datetime
@@ -23,15 +23,15 @@ def digest_of(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()[:32]
 
 
-def read_note(path: Path) -> Note:
+def read_text_file(path: Path) -> TextFile:
     data = read_bytes(path, LARGEST_FILE)
     with reading(path):
         saved_at = datetime.fromtimestamp(os.stat(path).st_mtime, UTC)
-    return Note(digest_of(data), text_of(data, path), saved_at)
+    return TextFile(digest_of(data), text_of(data, path), saved_at)
 
 
 def text_of(data: bytes, path: Path) -> str:
-    # Stricter than `files.is_binary`, because a note is written back: one NUL is too many.
+    # Stricter than `files.is_binary`, because the file is written back: one NUL is too many.
     if "\0" in (text := decode(data, str(path), fix=_FIX)):
         raise InputError(f"{path} is binary, or UTF-16 without a byte-order mark. {_FIX}")
     return text
