@@ -26,12 +26,8 @@ def terms(text, terms=entries.terms):
         os.kill(os.getpid(), signal.SIGKILL)
     return [*terms(text), "halfway"]
 entries.terms, indexing._REINDEX_PAGE = terms, 2
-indexing.reindex(omni_recall.open()._workspace)
+omni_recall.open().reindex()
 """
-
-
-def reindex(memory):
-    return indexing.reindex(memory._workspace)
 
 
 def fill(memory):
@@ -93,7 +89,7 @@ def test_only_the_index_changes(memory, home, backend, variables, service, index
     fill(memory)
     fresh, before = index_of(memory), rows()
     service.requests.clear()
-    assert reindex(memory) == len(TURNS) + 3
+    assert memory.reindex() == len(TURNS) + 3
     assert service.requests == [] and rows() == before
     assert index_of(memory) == fresh
 
@@ -104,7 +100,7 @@ def test_new_term_rules_give_the_index_of_a_fresh_store(memory, index_of, monkey
         patch.setattr(entries, "terms", lambda text: ["old", *text.lower().split()[:1]])
         fill(memory)
     stale = index_of(memory)
-    reindex(memory)
+    memory.reindex()
     reindexed = index_of(memory)
     memory.forget(*exported(memory), purge=True)
     fill(memory)
@@ -133,7 +129,7 @@ def test_wrong_totals_and_leftover_words_are_cleared(memory, home, variables, in
     ):
         query(home, variables, damage)
     assert files_holding(home, b"ylophone")
-    reindex(memory)
+    memory.reindex()
     assert index_of(memory) == fresh and files_holding(home, b"ylophone") == []
 
 
@@ -146,7 +142,7 @@ def test_a_killed_run_leaves_a_whole_store(memory, home, settings, index_of):
     assert killed.returncode == -signal.SIGKILL
     assert ("halfway", 4) in index_of(memory)[1]
     assert contents(memory.fetch("marmalade", limit=1)) == ["Orange marmalade"]
-    reindex(memory)
+    memory.reindex()
     assert index_of(memory) == fresh
 
 
@@ -164,7 +160,7 @@ def test_a_write_between_a_pages_read_and_its_commit_is_kept(
         return terms(text)
 
     monkeypatch.setattr(entries, "terms", terms)
-    reindex(memory)
+    memory.reindex()
     assert contents(memory.history(marmalade)) == ["Lime marmalade", "Orange marmalade"]
     vocabulary = dict(index_of(memory)[1])
     assert vocabulary["lime"] == 1 and not any(term.startswith("orang") for term in vocabulary)
