@@ -6,43 +6,20 @@ if TYPE_CHECKING:
     from collections.abc import Mapping
     from os import PathLike
 
-    from omni_recall.api.memory import Memory
-    from omni_recall.results import (
-        Check,
-        Context,
-        DocumentReport,
-        Extraction,
-        Group,
-        HygieneReport,
-        ImportReport,
-        Item,
-        Outcome,
-        Statistics,
-    )
+    from omni_recall.api.memory import Memory as Memory
+    from omni_recall.results import *  # noqa: F403
     from omni_recall.storage.workspace import Clock
-
-__all__ = [
-    "Check",
-    "Context",
-    "DocumentReport",
-    "Extraction",
-    "Group",
-    "HygieneReport",
-    "ImportReport",
-    "Item",
-    "Memory",
-    "Outcome",
-    "Statistics",
-    "open",
-]
 
 
 def __getattr__(name: str) -> object:
-    if name not in __all__:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from importlib import import_module
+    """`Memory`, and the classes in `results`."""
+    if name[:1].isupper():
+        from importlib import import_module
 
-    return getattr(import_module(".api.memory" if name == "Memory" else ".results", __name__), name)
+        module = import_module(".api.memory" if name == "Memory" else ".results", __name__)
+        if getattr(found := getattr(module, name, None), "__module__", "") == module.__name__:
+            return found
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 
 def open(

@@ -17,9 +17,8 @@ def test_memory_and_its_result_types_import_from_the_top(open_memory):
     assert memory.fetch()[0].keys() == omni_recall.Item.__required_keys__
     assert memory.stats().keys() == omni_recall.Statistics.__required_keys__
     assert get_type_hints(omni_recall.Memory.hygiene)["return"] is omni_recall.HygieneReport
-    assert all(getattr(omni_recall, name).__name__ == name for name in omni_recall.__all__)
     with pytest.raises(ImportError):
-        from omni_recall import Nothing  # noqa: F401
+        from omni_recall import Record  # noqa: F401
 
 
 def test_importing_the_package_imports_nothing_else():

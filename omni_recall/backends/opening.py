@@ -16,9 +16,3 @@ def open_engine(storage: Storage) -> Engine:
     from omni_recall.backends.sqlite.engine import SqliteEngine
 
     return SqliteEngine(storage.path)
-
-
-def in_memory_engine() -> Engine:
-    from omni_recall.backends.sqlite.engine import SqliteEngine
-
-    return SqliteEngine(None)

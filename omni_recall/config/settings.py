@@ -24,6 +24,9 @@ class Storage:
         return bool(self.path or self.url)
 
 
+IN_MEMORY = Storage("memory", Path())
+
+
 @dataclass(frozen=True, slots=True)
 class Embeddings:
     provider: str  # for a new store, or for `reembed`

@@ -5,11 +5,7 @@ from dataclasses import replace
 
 from omni_recall import validation
 from omni_recall.backends.engine import Filter
-from omni_recall.records import (
-    Record,
-    State,
-    Store,
-)
+from omni_recall.records import Record, State, Store
 from omni_recall.storage.batch import Batch
 from omni_recall.storage.lookup import existing, load, load_unsealed, load_visible
 from omni_recall.storage.revisions import delete_summaries, reworded

@@ -4,13 +4,7 @@ from collections.abc import Sequence
 
 from omni_recall.backends.engine import Filter
 from omni_recall.errors import NotFoundError, RecallError, UsageError
-from omni_recall.records import (
-    SEARCHABLE_STATES,
-    Record,
-    State,
-    Store,
-    storable,
-)
+from omni_recall.records import SEARCHABLE_STATES, Record, State, Store, storable
 from omni_recall.storage.encrypted_rows import read_decrypted
 from omni_recall.storage.workspace import Workspace
 

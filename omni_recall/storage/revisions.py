@@ -4,12 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
 
-from omni_recall.records import (
-    SUMMARY_SOURCE,
-    Record,
-    Revision,
-    State,
-)
+from omni_recall.records import SUMMARY_SOURCE, Record, Revision, State
 from omni_recall.storage.batch import Batch
 from omni_recall.storage.lookup import existing
 from omni_recall.storage.workspace import Workspace

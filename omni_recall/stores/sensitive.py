@@ -6,7 +6,8 @@ from dataclasses import replace
 
 from omni_recall.backends.candidates import Candidates, Probe
 from omni_recall.backends.engine import Changes, Filter, Read
-from omni_recall.backends.opening import in_memory_engine
+from omni_recall.backends.opening import open_engine
+from omni_recall.config.settings import IN_MEMORY
 from omni_recall.lazy import lazy
 from omni_recall.records import Record, State, Store
 from omni_recall.storage.batch import Batch, put
@@ -31,7 +32,7 @@ def _on_stand_ins(where: Filter) -> Filter:
 
 class _DecryptedRows:
     def __init__(self) -> None:
-        self.engine = in_memory_engine()
+        self.engine = open_engine(IN_MEMORY)
         self.records: dict[str, Record] = {}  # by stand-in id
         self._unembedded: set[str] = set()  # the model failed; tried again at the next call
         self._lock = threading.Lock()

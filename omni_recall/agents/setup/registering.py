@@ -1,9 +1,8 @@
 """Plans every change before it makes any, so that one bad file leaves all as they were."""
 
-from omni_recall.agents.setup.changes import Change
 from omni_recall.agents.setup.clients import Client, find_client
 from omni_recall.agents.setup.entries import Launch, put_hooks, put_server
-from omni_recall.agents.setup.settings_files import edited
+from omni_recall.agents.setup.settings_files import Change, edited
 from omni_recall.agents.setup.skill import skill_changes
 from omni_recall.agents.setup.variables import public_variables, secrets_change
 from omni_recall.feedback import notice

@@ -3,14 +3,16 @@
 import re
 import tomllib
 from collections.abc import Callable, MutableMapping
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import tomlkit
 
 from omni_recall.agents.setup import json_text
 from omni_recall.config.variables import NAME, settings_text
-from omni_recall.errors import SettingsError
+from omni_recall.errors import SettingsError, StorageError
+from omni_recall.files import private_folder, write_atomically
 from omni_recall.records import Json
 
 _SERVERS = "mcp_servers"
@@ -96,3 +98,26 @@ def _assign(table: MutableMapping[str, Any], old: Json, new: Json) -> None:
                 _assign(table[key], old[key], value)
         elif value != old.get(key):
             table[key] = value
+
+
+class Change(NamedTuple):
+    path: Path
+    text: str | None  # None deletes the file
+    summary: str
+    private: bool = False
+
+    def apply(self) -> None:
+        try:
+            if self.text is None:
+                self.path.unlink()
+                with suppress(OSError):  # the folder holds more
+                    self.path.parent.rmdir()
+                return
+            keeps_mode = self.path.exists() and not self.private
+            private_folder(self.path.parent)
+            mode = self.path.stat().st_mode & 0o777 if keeps_mode else 0o600
+            write_atomically(self.path, self.text, mode)
+        except OSError as error:
+            raise StorageError(
+                f"Cannot write {self.path}: {error.strerror}. Mend that and run `setup` again."
+            ) from None

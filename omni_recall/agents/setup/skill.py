@@ -3,8 +3,8 @@
 import re
 from pathlib import Path
 
-from omni_recall.agents.setup.changes import Change
 from omni_recall.agents.setup.entries import Launch
+from omni_recall.agents.setup.settings_files import Change
 from omni_recall.config.variables import NAME, settings_text
 from omni_recall.feedback import notice
 from omni_recall.installation import CHECKOUT, PACKAGE

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from omni_recall.agents.setup.changes import Change
+from omni_recall.agents.setup.settings_files import Change
 from omni_recall.config.loading import load_settings
 from omni_recall.config.variables import load_variables, settings_text
 from omni_recall.errors import SettingsError

@@ -26,9 +26,7 @@ create index if not exists bullets_uid on bullets (uid);
 create index if not exists bullets_number on bullets (number);
 """
 # Of these tables alone. The rest of the index follows the SQLite format.
-FORMAT = Format(
-    Migration(_TABLES),
-)
+FORMAT = Format(Migration(_TABLES))
 _VERSION_KEY = "index format"
 _REVISION_KEY = "edition"
 

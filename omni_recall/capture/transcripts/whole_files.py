@@ -4,7 +4,7 @@ import json
 import re
 from collections import defaultdict
 
-from omni_recall.capture.transcripts.plain_text import text_turns
+from omni_recall.capture.transcripts.injected import without_injected
 from omni_recall.capture.transcripts.turns import (
     Transcript,
     Turn,
@@ -14,15 +14,25 @@ from omni_recall.capture.transcripts.turns import (
     turns_of,
 )
 from omni_recall.errors import InputError
+from omni_recall.files import is_binary
 from omni_recall.records import Json, digest
 
 KNOWN_FORMATS = "Give a Claude Code or Codex session, a ChatGPT export or role/content messages."
 _OPENS_AS_JSON = re.compile(r'\s*(?:\{\s*["}]|\[\s*(?:[{\["]|\]\s*\Z))')
+_ROLES = {
+    **dict.fromkeys(("user", "human", "用户"), "user"),
+    **dict.fromkeys(("assistant", "ai", "助手"), "assistant"),
+    **dict.fromkeys(("system", "tool", "系统"), "other"),
+}
+_SPEAKER = re.compile(
+    rf"^(?:\*\*)?({'|'.join(_ROLES)})(?:\*\*)?[:：](?:\*\*)?",
+    re.IGNORECASE | re.MULTILINE | re.ASCII,
+)
 
 
 def document_turns(text: str, name: str, origin: str) -> list[Turn]:
     if not _OPENS_AS_JSON.match(text):
-        return text_turns(text, name, origin)
+        return _text_turns(text, name, origin)
     document = parse_json(text)
     if document is None:
         raise InputError(f"{name} is not valid JSON: it is cut short, damaged or nested too deep.")
@@ -90,3 +100,18 @@ def unread(turns: list[Turn], bookmark: Json) -> Transcript:
 
 def _check(turns: list[Turn]) -> str:
     return digest("".join(turn.key for turn in turns))[:16]
+
+
+def _text_turns(text: str, name: str, origin: str) -> list[Turn]:
+    if text.startswith("%PDF-") or is_binary(text):
+        raise InputError(
+            f"{name} is binary, or text in an unmarked encoding. "
+            "Give a transcript, or name the encoding, such as --encoding utf-16-le."
+        )
+    opening, *rest = _SPEAKER.split(text := without_injected(text))
+    speeches = [("user", text)] if opening else zip(rest[::2], rest[1::2], strict=True)
+    return [
+        turn
+        for place, (speaker, speech) in enumerate(speeches)
+        for turn in turns_of(_ROLES[speaker.lower()], speech, None, f"text:{origin}", place)
+    ]

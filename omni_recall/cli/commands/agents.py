@@ -2,12 +2,7 @@
 
 from typing import Annotated
 
-from omni_recall.cli.table import (
-    Argument,
-    DryRun,
-    Reply,
-    command,
-)
+from omni_recall.cli.table import Argument, DryRun, Reply, command
 from omni_recall.resident.call import Call
 
 

@@ -3,14 +3,7 @@
 from typing import Annotated, TypedDict, Unpack
 
 from omni_recall.cli.output import brief, done
-from omni_recall.cli.table import (
-    Argument,
-    Content,
-    Id,
-    ReadScope,
-    Reply,
-    command,
-)
+from omni_recall.cli.table import Argument, Content, Id, ReadScope, Reply, command
 from omni_recall.resident.call import Call
 
 Ids = Annotated[list[str], Argument("ids as printed, or vault keys", "many")]

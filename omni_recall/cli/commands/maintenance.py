@@ -2,15 +2,12 @@
 
 from typing import Annotated
 
+from omni_recall.api.health import attempt
 from omni_recall.cli.output import counted
-from omni_recall.cli.table import (
-    Argument,
-    DryRun,
-    Reply,
-    command,
-)
+from omni_recall.cli.table import Argument, DryRun, Reply, command
 from omni_recall.resident import control
 from omni_recall.resident.call import Call
+from omni_recall.results import Check
 
 
 @command("init", "Set up the database, or upgrade it in place")
@@ -27,9 +24,18 @@ def init(call: Call) -> Reply:
 
 @command("doctor", "Check the set-up, and say how to mend what fails")
 def doctor(call: Call) -> Reply:
-    from omni_recall.cli.doctor import examine
+    from omni_recall.agents.health import check_hooks, check_registrations
 
-    checks = examine(call)
+    checks = [attempt("settings", lambda: f"read from {call.memory.settings.config_folder}")]
+    if checks[0].ok:
+        checks += call.memory.check()
+        checks += check_registrations(call.console, call.memory.settings)
+    checks += check_hooks(call.console)
+    running = "; ".join(
+        f"running as process {status['pid']}, {status['calls']} calls in {status['seconds']} s"
+        for status in control.statuses(call.console)
+    )
+    checks.append(Check("resident process", True, running or "not running"))
     lines = (f"{'ok  ' if check.ok else 'FAIL'} {check.name}: {check.detail}" for check in checks)
     healthy = all(check.ok for check in checks)
     data = {"ok": healthy, "checks": [check._asdict() for check in checks]}

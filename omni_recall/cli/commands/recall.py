@@ -4,16 +4,7 @@ import shlex
 from typing import Annotated, TypedDict, Unpack
 
 from omni_recall.cli.output import brief, counted, in_full, one_line
-from omni_recall.cli.table import (
-    Argument,
-    Content,
-    Deep,
-    Id,
-    ReadScope,
-    Reply,
-    WriteScope,
-    command,
-)
+from omni_recall.cli.table import Argument, Content, Deep, Id, ReadScope, Reply, WriteScope, command
 from omni_recall.errors import UsageError
 from omni_recall.records import MEMORY_TYPES
 from omni_recall.resident.call import Call

@@ -4,14 +4,7 @@ from itertools import islice
 from typing import Annotated, TypedDict, Unpack
 
 from omni_recall.cli.output import brief, counted
-from omni_recall.cli.table import (
-    Argument,
-    DryRun,
-    Encoding,
-    Reply,
-    WriteScope,
-    command,
-)
+from omni_recall.cli.table import Argument, DryRun, Encoding, Reply, WriteScope, command
 from omni_recall.resident.call import Call
 
 
