@@ -1,0 +1,1 @@
+"""What the hooks show, in stores that mix notes, conversations and manuals."""
