@@ -43,6 +43,8 @@ def open(
     from omni_recall.api.connections import Connections
     from omni_recall.api.memory import Memory
     from omni_recall.config.loading import load_settings
+    from omni_recall.records import Origin
+    from omni_recall.resident.console import working_folder
 
     given = {
         "OMNI_RECALL_HOME": home and os.fspath(home),
@@ -53,8 +55,8 @@ def open(
     }
     variables = dict(os.environ if environment is None else environment)
     variables |= {name: str(value) for name, value in given.items() if value}
-    folder = Path(cwd or "").absolute()
+    folder = Path(working_folder(), cwd or "")
     connections = Connections(clock)
     workspace = connections.workspace(load_settings(variables, folder))
     # A URL that one program passes says nothing about where the user's memory is.
-    return Memory(workspace, folder, owns=connections, remember_backend=not url)
+    return Memory(workspace, folder, Origin.PYTHON, owns=connections, remember_backend=not url)

@@ -101,3 +101,14 @@ def write_atomically(path: Path, text: str | Iterable[str], mode: int = 0o600) -
 def private_folder(path: Path) -> Path:
     path.mkdir(mode=0o700, parents=True, exist_ok=True)
     return path
+
+
+def absolute(path: str | os.PathLike[str], folder: Path) -> Path:
+    """A path as typed in `folder`."""
+    path = Path(path).expanduser()
+    if not path.is_absolute() and not os.path.isdir(folder):
+        raise InputError(
+            f"The working folder is gone, so {path} leads nowhere. "
+            "Change to another folder, or give the full path."
+        )
+    return folder / path

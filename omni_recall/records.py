@@ -77,12 +77,25 @@ class State(StrEnum):
 SEARCHABLE_STATES = (State.LIVE, State.ARCHIVED)
 
 
+class Origin(StrEnum):
+    """The interface that a row's present wording came through."""
+
+    SHELL = "shell"
+    PYTHON = "python"
+    MCP = "mcp"
+    HOOK = "hook"
+    IMPORT = "import"
+
+
 @dataclass(frozen=True, slots=True)
 class Revision:
     """An earlier wording, and when it was written."""
 
     content: str
     time: datetime
+    title: str | None = None  # these two only where the next wording changed them
+    keywords: tuple[str, ...] = ()
+    origin: Origin | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -101,6 +114,7 @@ class Record:
     title: str | None = None
     keywords: tuple[str, ...] = ()
     emotion: float | None = None
+    origin: Origin | None = None  # None for a row from plain SQL, a hand edit or format 1
     document: str | None = None  # the path or URL that this is a chunk of
     position: int | None = None  # its place in that document or in its source
     unlock_at: datetime | None = None  # a time capsule's date
@@ -119,6 +133,14 @@ class Record:
     @property
     def store(self) -> Store:
         return _STORE_BY_INITIAL[self.id[0]]
+
+    @property
+    def is_users_instruction(self) -> bool:
+        return self.store is Store.INSTRUCTIONS and self.origin is not Origin.MCP
+
+    @property
+    def is_agents_instruction(self) -> bool:
+        return self.store is Store.INSTRUCTIONS and self.origin is Origin.MCP
 
     @property
     def text(self) -> str:

@@ -23,6 +23,7 @@ class Item(TypedDict):
     title: NotRequired[str]
     keywords: NotRequired[list[str]]
     emotion: NotRequired[float]
+    origin: NotRequired[str]  # shell, python, mcp, hook or import
     scope: NotRequired[str]  # unless global
     state: NotRequired[str]  # unless live
     document: NotRequired[str]
@@ -42,6 +43,7 @@ class Context(TypedDict):
     ai_instructions: list[Item]
     profiles: list[Item]
     recent_memories: list[Item]
+    agent_instructions: NotRequired[list[Item]]  # saved over MCP, so not the user's own
     sensitive_memories: NotRequired[list[Item]]
     omitted: NotRequired[int]  # items that a budget left out
 
@@ -129,6 +131,8 @@ def to_item(found: Record | Hit) -> Item:
         item["keywords"] = list(record.keywords)
     if record.emotion is not None:
         item["emotion"] = record.emotion
+    if record.origin:
+        item["origin"] = record.origin.value
     if record.scope:
         item["scope"] = record.scope
     if record.state is not State.LIVE:

@@ -2,12 +2,13 @@
 
 import math
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from omni_recall.errors import InputError, UsageError
-from omni_recall.records import Json, Record, storable
+from omni_recall.records import Json, Origin, Record, storable
 
 LONGEST_TEXT = 200_000
 LONGEST_QUERY = 20_000
@@ -30,6 +31,10 @@ def text(value: str, name: str = "The content", longest: int = LONGEST_TEXT) -> 
 
 def label(value: str, name: str) -> str:
     return text(value, f"The {name}", LONGEST_LABEL).strip()
+
+
+def keywords(words: Iterable[str]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(label(word, "keyword") for word in words))
 
 
 def comma_separated(value: str) -> list[str]:
@@ -81,6 +86,7 @@ class Labels:
     importance: float
     metadata: Json | None
     scope: str
+    origin: Origin
 
     def __post_init__(self) -> None:
         if self.source is not None:
@@ -99,4 +105,5 @@ class Labels:
             importance=self.importance,
             metadata=self.metadata or {},
             scope=self.scope,
+            origin=self.origin,
         )

@@ -30,3 +30,14 @@ def wait_until(condition, seconds=30):
         assert time.monotonic() < deadline, "timed out"
         time.sleep(0.02)
     return result
+
+
+def files_holding(folder, marks):
+    return {
+        (path.name, mark)
+        for path in folder.rglob("*")
+        if path.is_file()
+        for data in [path.read_bytes()]
+        for mark in marks
+        if mark.encode() in data
+    }

@@ -6,6 +6,9 @@ import subprocess
 import sys
 from pathlib import Path
 
+from omni_recall.resident import control
+from omni_recall.resident.console import Captured
+
 ROOT = Path(__file__).parents[1]
 COMMAND = [sys.executable, str(ROOT / "scripts" / "omni_ops.py")]
 _SETTINGS = ("OMNI_RECALL_", "SUPABASE_", "LLMHUB_", "MEMO_DIR", "ORT_", "PYTHONDONTWRITEBYTECODE")
@@ -57,3 +60,9 @@ class Shell:
 
     def stop(self):
         self("stop")
+
+
+def residents(shell):
+    return [
+        status["pid"] for status in control.statuses(Captured(shell.environment, str(shell.cwd)))
+    ]

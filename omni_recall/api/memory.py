@@ -21,18 +21,19 @@ from omni_recall.backends.engine import Filter
 from omni_recall.config.settings import Settings, postgres_marker
 from omni_recall.errors import StorageError
 from omni_recall.feedback import notice
-from omni_recall.files import decode, private_folder, read_bytes, write_atomically
+from omni_recall.files import absolute, decode, private_folder, read_bytes, write_atomically
 from omni_recall.lazy import lazy
-from omni_recall.lifecycle import editing, merging, recall
+from omni_recall.lifecycle import editing, merging, purging, recall
 from omni_recall.lifecycle.full_context import full_context, within_budget
 from omni_recall.lifecycle.strength import strength
 from omni_recall.records import (
     DEFAULT_CATEGORY,
     DEFAULT_IMPORTANCE,
     DEFAULT_SOURCE,
+    MEMORY_TYPES,
     SEARCHABLE_STORES,
     Json,
-    State,
+    Origin,
     Store,
 )
 from omni_recall.results import (
@@ -52,6 +53,7 @@ from omni_recall.storage import backlog, encrypted_rows, indexing, lookup
 from omni_recall.storage.workspace import Workspace, retrying
 from omni_recall.stores import capsules, vault
 from omni_recall.stores.collection import Collection, Query
+from omni_recall.stores.secrets import SecretGuard
 from omni_recall.stores.sensitive import SENSITIVE_SOURCE, SensitiveCollection
 from omni_recall.stores.sync import sync
 from omni_recall.validation import Labels
@@ -82,17 +84,21 @@ class Memory:
 
     `scope` is "global", "project" or any name, and for reads also "all". By default a write is
     global, and a read sees global and the current project.
+
+    A write moves any credential in its text to the vault, unless `keep_text` says that it is none.
     """
 
     def __init__(
         self,
         workspace: Workspace,
         cwd: Path,
+        origin: Origin,
         owns: Connections | None = None,
         remember_backend: bool = True,
     ) -> None:
         self._workspace = workspace
         self._cwd = cwd
+        self._origin = origin
         self._remember_backend = remember_backend
         self._close = weakref.finalize(self, owns.close) if owns else None
 
@@ -127,10 +133,11 @@ class Memory:
         metadata: Json | None = None,
         replaces: str | None = None,
         scope: str | None = None,
+        keep_text: bool = False,
     ) -> Outcome:
         """Stores a memory, unless one in its scope already says the same."""
-        labels = Labels(source, category, importance, metadata, self._to_write(scope))
-        return self._sync(Store.MEMORIES, content, labels, threshold, replaces)
+        labels = self._labels(source, category, importance, metadata, scope)
+        return self._sync(Store.MEMORIES, content, labels, threshold, replaces, keep_text)
 
     @operation
     def fetch(
@@ -163,8 +170,8 @@ class Memory:
         scope: str | None = None,
     ) -> Outcome:
         """Stores an encrypted memory."""
-        labels = Labels(source, category, importance, metadata, self._to_write(scope))
-        return self._sync(Store.SENSITIVE, content, labels, threshold, replaces)
+        labels = self._labels(source, category, importance, metadata, scope)
+        return self._sync(Store.SENSITIVE, content, labels, threshold, replaces, keep_text=True)
 
     @operation
     def fetch_nsfw(
@@ -191,9 +198,10 @@ class Memory:
         *,
         replaces: str | None = None,
         scope: str | None = None,
+        keep_text: bool = False,
     ) -> Outcome:
-        labels = Labels(None, category, DEFAULT_IMPORTANCE, None, self._to_write(scope))
-        return self._sync(Store.PROFILES, content, labels, threshold, replaces)
+        labels = self._labels(None, category, DEFAULT_IMPORTANCE, None, scope)
+        return self._sync(Store.PROFILES, content, labels, threshold, replaces, keep_text)
 
     @operation
     def sync_instruction(
@@ -204,9 +212,10 @@ class Memory:
         *,
         replaces: str | None = None,
         scope: str | None = None,
+        keep_text: bool = False,
     ) -> Outcome:
-        labels = Labels(None, category, DEFAULT_IMPORTANCE, None, self._to_write(scope))
-        return self._sync(Store.INSTRUCTIONS, content, labels, threshold, replaces)
+        labels = self._labels(None, category, DEFAULT_IMPORTANCE, None, scope)
+        return self._sync(Store.INSTRUCTIONS, content, labels, threshold, replaces, keep_text)
 
     @operation
     def fetch_profile(
@@ -239,7 +248,7 @@ class Memory:
     @operation
     def sync_vault(self, key: str, value: str) -> Outcome:
         self._to_write(None)
-        return to_outcome(vault.sync_vault(self._workspace, key, value))
+        return to_outcome(vault.sync_vault(self._workspace, key, value, self._origin))
 
     @operation
     def fetch_vault(self, key: str) -> str:
@@ -290,7 +299,7 @@ class Memory:
         return sync_documents(
             self._workspace,
             target if isinstance(target, str) and is_url(target) else self._path(target),
-            Labels(tag, category, importance, None, self._to_write(scope)),
+            self._labels(tag, category, importance, None, scope),
             validation.fraction(threshold, "threshold"),
             cookie=cookie,
             encoding=encoding,
@@ -302,29 +311,31 @@ class Memory:
         return to_item(lookup.load_unsealed(self._workspace, [id])[0])
 
     @operation
-    def update(self, id: str, content: str) -> Outcome:
+    def update(
+        self,
+        id: str,
+        content: str | None = None,
+        *,
+        title: str | None = None,
+        keywords: Sequence[str] | None = None,
+        keep_text: bool = False,
+    ) -> Outcome:
         """Rewords a row. The earlier wording stays in its history."""
-        return Outcome(
-            status="stored", id=editing.update(self._workspace, id, content).id, similar=[]
-        )
+        guard = self._guard(keep_text)
+        record = editing.update(self._workspace, id, guard, content, title, keywords)
+        return Outcome(status="stored", id=record.id, similar=[])
 
     @operation
     def history(self, id: str) -> list[Item]:
         """The row as it is, its earlier wordings from the latest back, then what it replaced."""
-        items = []
-        for record in editing.lineage(self._workspace, id):
-            items.append(to_item(record))
-            for old in reversed(record.history):
-                earlier = replace(record, content=old.content, created_at=old.time, history=())
-                items.append(
-                    to_item(replace(earlier, state=State.REPLACED, title=None, replaces=()))
-                )
-        return items
+        return list(map(to_item, editing.history(self._workspace, id)))
 
     @operation
     def forget(self, *ids: str, purge: bool = False, document: bool = False) -> list[str]:
         """Hides rows, or with `purge` erases them. `document` takes a chunk's whole document."""
-        return (editing.purge if purge else editing.forget)(self._workspace, ids, document)
+        if purge:
+            return purging.purge(self._workspace, ids, document)
+        return editing.forget(self._workspace, ids, document, self._origin)
 
     @operation
     def recover(self, *ids: str, document: bool = False) -> list[str]:
@@ -346,13 +357,15 @@ class Memory:
         importance: float = DEFAULT_IMPORTANCE,
         merge_ids: Sequence[str] | None = None,
         scope: str | None = None,
+        keep_text: bool = False,
     ) -> Outcome:
         """Held, and not stored, when similar memories exist and `merge_ids` is None."""
         collection = Collection(self._workspace)
-        labels = Labels(DEFAULT_SOURCE, type, importance, None, self._to_write(scope))
+        labels = self._labels(DEFAULT_SOURCE, type.lower(), importance, None, scope)
         record = merging.described(collection, content, labels, keywords, emotion, title)
+        seen = self._to_read(scope or "global")
         return to_outcome(
-            merging.store(collection, record, merge_ids, self._to_read(scope or "global"))
+            merging.store(collection, record, merge_ids, seen, self._guard(keep_text))
         )
 
     @operation
@@ -369,6 +382,8 @@ class Memory:
         """The best few, with strength ordering equals. `expand` adds associations."""
         wanted = Query(query, limit, self.settings.recall_threshold, deep)
         where, now = self._where(Store.MEMORIES, scope, type), self._workspace.clock()
+        if type and type.lower() in MEMORY_TYPES:  # `store` takes these in any case
+            where = replace(where, categories=(type, type.lower()))
         hits = recall.recall(Collection(self._workspace), where, wanted, expand)
         return [{**to_item(hit), "strength": round(strength(hit.record, now), 3)} for hit in hits]
 
@@ -379,12 +394,18 @@ class Memory:
 
     @operation
     def merge(
-        self, id: str, content: str, threshold: float = 0.68, *, only: Sequence[str] | None = None
+        self,
+        id: str,
+        content: str,
+        threshold: float = 0.68,
+        *,
+        only: Sequence[str] | None = None,
+        keep_text: bool = False,
     ) -> Outcome:
         """Replaces the cluster, recoverably. `similar` lists what was replaced."""
         collection = Collection(self._workspace)
         members = merging.cluster(collection, id, threshold)
-        return to_outcome(merging.merge(collection, members, content, only))
+        return to_outcome(merging.merge(collection, members, content, only, self._guard(keep_text)))
 
     @operation
     def lock_capsule(
@@ -394,8 +415,10 @@ class Memory:
         *,
         id: str | None = None,
         scope: str | None = None,
+        keep_text: bool = False,
     ) -> Item:
-        return to_item(capsules.lock(self._workspace, content, id, until, self._to_write(scope)))
+        place, guard = self._to_write(scope), self._guard(keep_text)
+        return to_item(capsules.lock(self._workspace, content, id, until, place, guard))
 
     @operation
     def capsules(self, *, scope: str | None = None) -> list[Item]:
@@ -407,17 +430,24 @@ class Memory:
 
     @operation
     def import_file(
-        self, file: AnyPath | bytes, *, encoding: str | None = None, scope: str | None = None
+        self,
+        file: AnyPath | bytes,
+        *,
+        encoding: str | None = None,
+        scope: str | None = None,
+        keep_text: bool = False,
     ) -> ImportReport:
         """JSON Lines, a JSON array or a yishi export: a path, or the file's bytes."""
         from omni_recall.transfer.importing import LARGEST_IMPORT, import_text
+        from omni_recall.transfer.lines import LineReader
 
         if isinstance(file, bytes):
             name, text = "stdin", decode(file, "stdin", encoding)
         else:
             name = str(file)
             text = decode(read_bytes(self._path(file), LARGEST_IMPORT), name, encoding)
-        return import_text(self._workspace, text, name, self._to_write(scope))
+        reader = LineReader(self._workspace.clock(), self._to_write(scope), self.project)
+        return import_text(self._workspace, text, name, reader, keep_text)
 
     @operation
     def export(self, format: str = "jsonl") -> Iterator[str]:
@@ -443,7 +473,7 @@ class Memory:
         from omni_recall.capture.extraction.run import Options, extract
 
         source = transcript if isinstance(transcript, bytes) else self._path(transcript)
-        options = Options(self._to_write(scope), verbatim, dry_run, encoding)
+        options = Options(self._to_write(scope), self._origin, verbatim, dry_run, encoding)
         return extract(self._workspace, source, options)
 
     @operation
@@ -474,10 +504,7 @@ class Memory:
             for record in workspace.scan(self._where(store, scope), vectors=view == "mindmap")
         ]
         page = render(view, records, {record.id: strength(record, now) for record in records}, now)
-        # Not the working directory, where a page of private memories could get committed.
-        return self._write_file(
-            output or self.settings.storage.data_folder / f"{view}.html", [page]
-        )
+        return self._write_file(output or self.settings.storage.default_views[view], [page])
 
     def init(self) -> dict[str, str | int | None]:
         """Sets the database up, or upgrades it in place."""
@@ -542,7 +569,7 @@ class Memory:
         return Filter(
             store,
             scopes=self._to_read(scope),
-            category=category and validation.label(category, "category"),
+            categories=(validation.label(category, "category"),) if category else None,
             since=validation.days_before(self._workspace.clock(), days),
         )
 
@@ -555,7 +582,7 @@ class Memory:
         return scopes.to_write(scope, self.project if scope == "project" else ())
 
     def _path(self, path: AnyPath) -> Path:
-        return self._cwd / Path(path).expanduser()
+        return absolute(path, self._cwd)
 
     def _write_file(self, path: AnyPath, parts: Iterable[str]) -> Path:
         """Owner-only, and whole or not at all."""
@@ -569,15 +596,35 @@ class Memory:
             raise StorageError(f"Cannot write {target}: {error.strerror}.") from None
         return target
 
+    def _labels(
+        self,
+        source: str | None,
+        category: str,
+        importance: float,
+        metadata: Json | None,
+        scope: str | None,
+    ) -> Labels:
+        return Labels(source, category, importance, metadata, self._to_write(scope), self._origin)
+
+    def _guard(self, keep_text: bool) -> SecretGuard:
+        return SecretGuard(self._workspace, self._origin, keep_text)
+
     def _collection(self, store: Store) -> Collection:
         kind = SensitiveCollection if store is Store.SENSITIVE else Collection
         return kind(self._workspace)
 
     def _sync(
-        self, store: Store, content: str, labels: Labels, threshold: float, replaces: str | None
+        self,
+        store: Store,
+        content: str,
+        labels: Labels,
+        threshold: float,
+        replaces: str | None,
+        keep_text: bool,
     ) -> Outcome:
         record = labels.record(store.new_id(), content, self._workspace.clock())
-        return to_outcome(sync(self._collection(store), record, threshold, replaces))
+        guard = self._guard(keep_text)
+        return to_outcome(sync(self._collection(store), record, threshold, guard, replaces))
 
     def _fetch(self, where: Filter, query: Query) -> list[Item]:
         return [to_item(found) for found in self._collection(where.store).fetch(where, query)]

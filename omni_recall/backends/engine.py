@@ -20,7 +20,8 @@ class Filter:
     store: Store
     states: Sequence[State] | None = SEARCHABLE_STATES
     scopes: Sequence[str] | None = None
-    category: str | None = None
+    categories: Sequence[str] | None = None
+    source: str | None = None
     since: datetime | None = None
     until: datetime | None = None
     ids: Sequence[str] | None = None

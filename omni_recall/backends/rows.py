@@ -7,7 +7,15 @@ from typing import Any
 import orjson
 
 from omni_recall.backends.engine import Put
-from omni_recall.records import DEFAULT_CATEGORY, DEFAULT_IMPORTANCE, Json, Record, Revision, State
+from omni_recall.records import (
+    DEFAULT_CATEGORY,
+    DEFAULT_IMPORTANCE,
+    Json,
+    Origin,
+    Record,
+    Revision,
+    State,
+)
 from omni_recall.vectors import Vectors
 
 _EPOCH = datetime.fromtimestamp(0, UTC)
@@ -93,8 +101,8 @@ def to_details(record: Record) -> Json:
         "title": record.title,
         "keywords": list(record.keywords) or None,
         "emotion": record.emotion,
-        "history": [{"content": r.content, "time": time_text(r.time)} for r in record.history]
-        or None,
+        "origin": record.origin and record.origin.value,
+        "history": [_from_revision(earlier) for earlier in record.history] or None,
         "replaces": list(record.replaces) or None,
         "replaced_by": record.replaced_by,
         "arrived_at": record.arrived_at and time_text(record.arrived_at),
@@ -108,14 +116,39 @@ def from_details(details: Json) -> Json:
         "title": details.get("title"),
         "keywords": tuple(details.get("keywords", ())),
         "emotion": details.get("emotion"),
-        "history": tuple(
-            Revision(earlier["content"], datetime.fromisoformat(earlier["time"]))
-            for earlier in details.get("history", ())
-        ),
+        "origin": _origin(details),
+        "history": tuple(map(_to_revision, details.get("history", ()))),
         "replaces": tuple(details.get("replaces", ())),
         "replaced_by": details.get("replaced_by"),
         "arrived_at": parse_time(details.get("arrived_at")),
     }
+
+
+def _from_revision(earlier: Revision) -> Json:
+    optional = {
+        "title": earlier.title,
+        "keywords": list(earlier.keywords),
+        "origin": earlier.origin and earlier.origin.value,
+    }
+    return {
+        "content": earlier.content,
+        "time": time_text(earlier.time),
+        **{name: value for name, value in optional.items() if value},
+    }
+
+
+def _to_revision(fields: Json) -> Revision:
+    return Revision(
+        content=fields["content"],
+        time=datetime.fromisoformat(fields["time"]),
+        title=fields.get("title"),
+        keywords=tuple(fields.get("keywords", ())),
+        origin=_origin(fields),
+    )
+
+
+def _origin(fields: Json) -> Origin | None:
+    return Origin(fields["origin"]) if "origin" in fields else None
 
 
 def time_text(moment: datetime) -> str:

@@ -55,12 +55,13 @@ class Statement(ABC):
         for column, values in (
             ("t.scope", where.scopes),
             ("t.uid", where.ids),
+            ("t.category", where.categories),
             ("t.document", where.documents),
         ):
             if values is not None:
                 found.append(self.among(column, values))
         for test, value in (
-            ("t.category =", where.category),
+            ("t.source =", where.source),
             ("t.fingerprint =", where.fingerprint),
             ("t.created_at >=", where.since and time_text(where.since)),
             ("t.created_at <", where.until and time_text(where.until)),

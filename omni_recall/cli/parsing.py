@@ -33,7 +33,7 @@ def parse(command: Command, words: list[str], read_stdin: Callable[[], str]) -> 
             if argument.kind == "optional":
                 if not literal and not argument.stdin:
                     _refuse_unknown_flag(command, word)
-                if word.lower() == "none":
+                if word.lower() == "none" and not argument.literal:
                     continue
             if argument in given:
                 raise UsageError(
@@ -80,7 +80,7 @@ def _split(
                 raise UsageError(f"{name} needs a value.")
             elif not equals:
                 value = remaining.popleft()
-            if value.lower() != "none" or argument.stdin:
+            if value.lower() != "none" or argument.stdin or argument.literal:
                 given[argument] = value
         else:
             loose.append((word, False))

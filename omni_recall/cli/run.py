@@ -8,6 +8,7 @@ from omni_recall.cli.commands import COMMANDS
 from omni_recall.cli.parsing import HelpWanted, parse, suggestion
 from omni_recall.cli.table import Command, Reply
 from omni_recall.errors import UsageError
+from omni_recall.records import Origin
 from omni_recall.resident.call import Call
 from omni_recall.resident.console import Console
 
@@ -21,7 +22,7 @@ def run_alone(arguments: list[str], console: Console) -> int:
 
 
 def run(arguments: list[str], console: Console, connections: Connections) -> int:
-    call = Call(console, connections)
+    call = Call(console, connections, Origin.SHELL)
     return call.run(lambda: _print(_dispatch(arguments, call), call))
 
 

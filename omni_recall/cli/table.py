@@ -21,6 +21,7 @@ class Argument:
     kind: Literal["required", "optional", "many", "option", "switch"] = "optional"
     stdin: bool = False  # `-` reads the value from stdin
     path: bool = False  # kept byte for byte, as a file's name must be
+    literal: bool = False  # `none` is a value like any other
     # These two follow from the parameter.
     name: str = ""
     convert: Callable[[str], Any] = str
@@ -106,3 +107,4 @@ DryRun = Annotated[bool, Argument("show what would happen, and change nothing", 
 Deep = Annotated[
     bool, Argument("rerank with a cross-encoder: slower, and more often right", "switch")
 ]
+KeepText = Annotated[bool, Argument("store as it is what only looks like a secret", "switch")]

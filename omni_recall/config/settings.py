@@ -5,6 +5,7 @@ from pathlib import Path
 
 BACKENDS = ("sqlite", "postgres", "markdown", "embeddings", "memory")
 PROVIDERS = ("local", "llmhub", "ollama", "none")
+VIEWS = ("panorama", "mindmap", "portrait")
 LLMHUB_URL = "https://llmhub.ltd/v1"
 OLLAMA_URL = "http://localhost:11434"
 
@@ -22,6 +23,11 @@ class Storage:
     @property
     def persistent(self) -> bool:
         return bool(self.path or self.url)
+
+    @property
+    def default_views(self) -> dict[str, Path]:
+        # Not the working directory, where a page of private memories could get committed.
+        return {view: self.data_folder / f"{view}.html" for view in VIEWS}
 
 
 IN_MEMORY = Storage("memory", Path())

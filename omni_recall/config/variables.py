@@ -8,7 +8,7 @@ from pathlib import Path
 import platformdirs
 
 from omni_recall.errors import InputError, SettingsError
-from omni_recall.files import decode
+from omni_recall.files import absolute, decode
 from omni_recall.installation import CHECKOUT
 
 NAME = "omni-recall"
@@ -57,4 +57,4 @@ def _parse_dotenv(text: str, path: Path) -> dict[str, str]:
 
 def _anchored(variables: Mapping[str, str], base: Path) -> dict[str, str]:
     paths = (name for name in _PATH_VARIABLES if name in variables)
-    return {**variables, **{name: str(base / Path(variables[name]).expanduser()) for name in paths}}
+    return {**variables, **{name: str(absolute(variables[name], base)) for name in paths}}

@@ -1,40 +1,82 @@
-"""What can be done to any row by its id: get, update, history, forget, purge and recover."""
+"""What can be done to any row by its id: update, history, forget and recover."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from omni_recall import validation
 from omni_recall.backends.engine import Filter
-from omni_recall.records import Record, State, Store
+from omni_recall.errors import UsageError
+from omni_recall.feedback import notice
+from omni_recall.records import Origin, Record, State, Store
 from omni_recall.storage.batch import Batch
-from omni_recall.storage.lookup import existing, load, load_unsealed, load_visible
-from omni_recall.storage.revisions import delete_summaries, reworded
+from omni_recall.storage.lookup import existing, load_unsealed, load_visible
+from omni_recall.storage.revisions import delete_summaries, require_changeable, reworded
 from omni_recall.storage.workspace import Workspace
+from omni_recall.stores.secrets import SecretGuard
 
 RECOVERABLE = (State.FORGOTTEN, State.REPLACED, State.ARCHIVED)
 
 
-def update(workspace: Workspace, record_id: str, content: str) -> Record:
-    (record,) = load_visible(workspace, [record_id])
-    record = replace(
-        reworded(record, validation.text(content), workspace.clock()), state=State.LIVE
+def update(
+    workspace: Workspace,
+    record_id: str,
+    guard: SecretGuard,
+    content: str | None,
+    title: str | None,
+    keywords: Sequence[str] | None,
+) -> Record:
+    if content is None and title is None and keywords is None:
+        raise UsageError("Give the new text, a title or keywords.")
+    (old,) = load_visible(workspace, [record_id])
+    require_changeable([old], guard.origin)
+    protect = str if old.store.encrypted else guard.protect
+    new = reworded(
+        old,
+        old.content if content is None else protect(validation.text(content)),
+        workspace.clock(),
+        guard.origin,
+        None if title is None else protect(validation.label(title, "title")),
+        None if keywords is None else tuple(map(protect, validation.keywords(keywords))),
     )
     batch = Batch(workspace)
-    batch.write(record)
-    delete_summaries(workspace, batch, [record])
-    batch.commit()
-    return record
+    batch.write(replace(new, state=State.LIVE))
+    delete_summaries(workspace, batch, [old])
+    guard.commit(batch)
+    # Counted and not quoted, since an encrypted row's labels are as private as its text.
+    if keywords is None and (dropped := len(old.keywords) - len(new.keywords)):
+        notice(f"Dropped {dropped} keyword(s) that the text no longer has. --keywords sets them.")
+    return new
 
 
-def lineage(workspace: Workspace, record_id: str) -> list[Record]:
-    """The record, then everything it replaced, and what those replaced."""
+def history(workspace: Workspace, record_id: str) -> list[Record]:
+    """The record and its earlier wordings, then the same for everything that it replaced."""
     records = load_unsealed(workspace, [record_id])
-    earlier = _predecessors(workspace, records, opened=True)
-    return records + [record for record in earlier if record.state is not State.SEALED]
+    records += predecessors(workspace, records, opened=True)
+    return [each for r in records if r.state is not State.SEALED for each in _wordings(r)]
 
 
-def forget(workspace: Workspace, ids: Sequence[str], whole_documents: bool) -> list[str]:
-    records = _with_documents(workspace, load_unsealed(workspace, ids), whole_documents)
+def _wordings(record: Record) -> Iterator[Record]:
+    yield record
+    for old in reversed(record.history):
+        record = replace(
+            record,
+            content=old.content,
+            created_at=old.time,
+            title=old.title,
+            keywords=old.keywords or record.keywords,
+            origin=old.origin,
+            state=State.REPLACED,
+            history=(),
+            replaces=(),
+        )
+        yield record
+
+
+def forget(
+    workspace: Workspace, ids: Sequence[str], whole_documents: bool, origin: Origin
+) -> list[str]:
+    records = with_documents(workspace, load_unsealed(workspace, ids), whole_documents)
+    require_changeable(records, origin)
     batch = Batch(workspace)
     batch.amend(*(replace(record, state=State.FORGOTTEN) for record in records))
     delete_summaries(workspace, batch, records)
@@ -42,22 +84,9 @@ def forget(workspace: Workspace, ids: Sequence[str], whole_documents: bool) -> l
     return [record.id for record in records]
 
 
-def purge(workspace: Workspace, ids: Sequence[str], whole_documents: bool) -> list[str]:
-    """Needs no key. What a record replaced is its history, and goes with it."""
-    records = _with_documents(workspace, load(workspace, ids, opened=False), whole_documents)
-    records += _predecessors(workspace, records, opened=False, only_retired=True)
-    batch = Batch(workspace)
-    batch.delete(*records)
-    delete_summaries(workspace, batch, records)
-    batch.changes.scrub = True
-    workspace.uses.flush()
-    batch.commit()
-    return [record.id for record in records]
-
-
 def recover(workspace: Workspace, ids: Sequence[str], whole_documents: bool) -> list[str]:
     """Returns the ids that were not already live."""
-    records = _with_documents(workspace, load_unsealed(workspace, ids), whole_documents)
+    records = with_documents(workspace, load_unsealed(workspace, ids), whole_documents)
     hidden, now = [record for record in records if record.state in RECOVERABLE], workspace.clock()
     batch = Batch(workspace)
     batch.write(*(replace(r, state=State.LIVE, arrived_at=now) for r in hidden))
@@ -80,22 +109,22 @@ def recoverable(
     return sorted(records, key=lambda record: record.created_at, reverse=True)[:limit]
 
 
-def _predecessors(
-    workspace: Workspace, records: list[Record], opened: bool, only_retired: bool = False
+def predecessors(
+    workspace: Workspace, records: list[Record], opened: bool, only_replaced: bool = False
 ) -> list[Record]:
     seen, found = {record.id for record in records}, []
     while wanted := [old for record in records for old in record.replaces if old not in seen]:
         records = [
             old
             for old in existing(workspace, wanted, opened).values()
-            if not only_retired or (old.state is State.REPLACED and old.replaced_by in seen)
+            if not only_replaced or (old.state is State.REPLACED and old.replaced_by in seen)
         ]
         seen.update(record.id for record in records)
         found += records
     return found
 
 
-def _with_documents(workspace: Workspace, records: list[Record], wanted: bool) -> list[Record]:
+def with_documents(workspace: Workspace, records: list[Record], wanted: bool) -> list[Record]:
     documents = {(record.document, record.scope) for record in records if record.document}
     if not (wanted and documents):
         return records

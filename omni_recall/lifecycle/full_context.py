@@ -4,6 +4,7 @@ from bisect import bisect_right
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from datetime import timedelta
+from typing import Final
 
 import orjson
 
@@ -14,9 +15,17 @@ from omni_recall.records import Record, State, Store
 from omni_recall.results import Context, to_item
 from omni_recall.storage.workspace import Workspace
 from omni_recall.stores.sensitive import SensitiveCollection
+from omni_recall.text.redaction import redact
 
 CAPSULE_SURFACES_FOR = timedelta(days=7)  # from when a call first finds it due
 _EXCERPT = 160
+_BY_PRIORITY: Final = (
+    "ai_instructions",
+    "profiles",
+    "agent_instructions",
+    "recent_memories",
+    "sensitive_memories",
+)
 
 
 def full_context(
@@ -38,10 +47,12 @@ def full_context(
     due = [c for c in capsules if c.arrived_at and now - c.arrived_at < CAPSULE_SURFACES_FOR]
     entries = list({record.id: record for record in due + memories}.values())[:limit]
     context = Context(
-        ai_instructions=list(map(to_item, instructions)),
+        ai_instructions=[to_item(rule) for rule in instructions if rule.is_users_instruction],
         profiles=list(map(to_item, profiles)),
         recent_memories=[to_item(_as_entry(record)) for record in entries],
     )
+    if by_agents := [to_item(rule) for rule in instructions if rule.is_agents_instruction]:
+        context["agent_instructions"] = by_agents
     if sensitive:
         hidden = SensitiveCollection(workspace).newest(
             replace(recent, store=Store.SENSITIVE), limit
@@ -58,18 +69,14 @@ def within_budget(
     size = size or (lambda fitted: len(orjson.dumps(fitted).decode()) + 1)
     if size(context) <= budget:
         return context
-    sections = [context["ai_instructions"], context["profiles"], context["recent_memories"]]
-    sections.append(context.get("sensitive_memories", []))
-    total = sum(map(len, sections))
+    sections = [name for name in _BY_PRIORITY if name in context]
+    total = sum(len(context[name]) for name in sections)
 
     def first(count: int) -> Context:
-        kept, room = [], count
-        for items in sections:
-            kept.append(items[:room])
-            room -= len(kept[-1])
-        fitted = Context(ai_instructions=kept[0], profiles=kept[1], recent_memories=kept[2])
-        if "sensitive_memories" in context:
-            fitted["sensitive_memories"] = kept[3]
+        fitted, room = context.copy(), count
+        for name in sections:
+            fitted[name] = context[name][:room]
+            room -= len(fitted[name])
         fitted["omitted"] = total - count
         return fitted
 
@@ -82,6 +89,6 @@ def within_budget(
 def _as_entry(record: Record) -> Record:
     if not record.document:
         return record
-    opening = " ".join(record.content.split())
+    opening = " ".join(redact(record.content).split())  # before the cut, which could split a secret
     excerpt = opening if len(opening) <= _EXCERPT else f"{opening[:_EXCERPT]}…"
     return replace(record, content=f"Document: {excerpt}")

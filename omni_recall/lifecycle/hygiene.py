@@ -19,7 +19,7 @@ from omni_recall.results import Group, HygieneReport
 from omni_recall.services.chat import configured_chat
 from omni_recall.storage.backlog import embed_waiting
 from omni_recall.storage.batch import Batch
-from omni_recall.storage.revisions import retire
+from omni_recall.storage.revisions import supersede
 from omni_recall.storage.vectorizer import stored_calibration
 from omni_recall.storage.workspace import Workspace, retrying
 from omni_recall.text.duplicates import fingerprint
@@ -117,7 +117,7 @@ class _Run:
             for copies in unchanged:
                 kept, *others = (records[note.id] for note in copies)
                 kept = replace(kept, importance=max(r.importance for r in (kept, *others)))
-                batch.amend(retire(batch, others, kept))
+                batch.amend(supersede(batch, others, kept))
                 groups.append(Group(into=kept.id, ids=[record.id for record in others]))
             if not self._commit(batch, _members(groups)):
                 continue

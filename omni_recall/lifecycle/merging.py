@@ -9,6 +9,7 @@ from omni_recall.errors import UsageError
 from omni_recall.records import DEFAULT_SOURCE, MEMORY_TYPES, Hit, Record, Store, Written
 from omni_recall.storage import lookup, revisions
 from omni_recall.stores.collection import Collection
+from omni_recall.stores.secrets import SecretGuard
 from omni_recall.text.titles import automatic_title
 from omni_recall.validation import Labels
 
@@ -28,7 +29,7 @@ def described(
     record = labels.record(Store.MEMORIES.new_id(), content, collection.workspace.clock())
     return replace(
         record,
-        keywords=tuple(dict.fromkeys(validation.label(word, "keyword") for word in keywords)),
+        keywords=validation.keywords(keywords),
         emotion=None if emotion is None else validation.fraction(emotion, "emotion"),
         title=validation.label(title, "title") if title else automatic_title(record.content),
     )
@@ -39,11 +40,12 @@ def store(
     record: Record,
     merge_ids: Sequence[str] | None,
     scopes: Sequence[str] | None,
+    guard: SecretGuard,
 ) -> Written:
     if record.category not in MEMORY_TYPES:
         types = ", ".join(MEMORY_TYPES)
         raise UsageError(f"{record.category!r} is not a type. The types are {types}.")
-    record, batch = collection.embedded(record), collection.batch()
+    record, batch = collection.embedded(guard.protect_record(record)), collection.batch()
     merged = _memories(collection, merge_ids) if merge_ids else []
     if merge_ids is None:
         known = Filter(Store.MEMORIES, scopes=scopes, only="notes")
@@ -51,8 +53,9 @@ def store(
         if similar := [hit for hit in hits if hit.similarity >= SAME_SUBJECT]:
             return Written("held", None, tuple(similar[:_CANDIDATES]))
         batch.require_none(collection.unless_written_meanwhile(record, known))
-    batch.write(revisions.retire(batch, merged, record))
-    batch.commit()
+    batch.write(revisions.supersede(batch, merged, record))
+    revisions.delete_summaries(collection.workspace, batch, merged)
+    guard.commit(batch)
     return Written("stored", record.id)
 
 
@@ -72,7 +75,11 @@ def cluster(collection: Collection, anchor_id: str, threshold: float) -> list[Hi
 
 
 def merge(
-    collection: Collection, members: Sequence[Hit], content: str, only: Sequence[str] | None
+    collection: Collection,
+    members: Sequence[Hit],
+    content: str,
+    only: Sequence[str] | None,
+    guard: SecretGuard,
 ) -> Written:
     """`only` pins the cluster to the ids that a preview showed."""
     if only is not None:
@@ -82,7 +89,12 @@ def merge(
     records = [hit.record for hit in members]
     anchor = records[0]
     labels = Labels(
-        DEFAULT_SOURCE, anchor.category, max(r.importance for r in records), None, anchor.scope
+        DEFAULT_SOURCE,
+        anchor.category,
+        max(r.importance for r in records),
+        None,
+        anchor.scope,
+        guard.origin,
     )
     keywords = [word for record in records for word in record.keywords]
     emotion = max((r.emotion for r in records if r.emotion is not None), default=None)
@@ -92,8 +104,9 @@ def merge(
         used_at=max((record.used_at for record in records if record.used_at), default=None),
     )
     batch = collection.batch()
-    batch.write(revisions.retire(batch, records, merged))
-    batch.commit()
+    batch.write(revisions.supersede(batch, records, guard.protect_record(merged)))
+    revisions.delete_summaries(collection.workspace, batch, records)
+    guard.commit(batch)
     return Written("stored", merged.id, tuple(members))
 
 

@@ -47,7 +47,7 @@ def _corrects(newer: str, older: str) -> bool:
 
 def _associations(collection: Collection, where: Filter, hits: list[Hit]) -> list[Hit]:
     """One hop from each hit. An association's similarity is its hit's, weakened by the link."""
-    where = replace(where, category=None)
+    where = replace(where, categories=None)
     best: dict[str, Hit] = {}
     recalled = {hit.record.id for hit in hits}
     for hit in hits[:_LINKS_TRIED]:

@@ -42,6 +42,37 @@ def socket_name(environment: dict[str, str], cwd: str) -> str:
     return f"{home_key(environment, cwd)}-{_short(repr(variant))}"
 
 
+def limits_suffix() -> str:
+    """Names this process's resource limits and priority. Empty if they hold nothing back."""
+    import resource
+
+    limits = [os.nice(0)] if os.nice(0) > 0 else []
+    for kind, enough in (
+        (resource.RLIMIT_AS, sys.maxsize),
+        (resource.RLIMIT_CPU, sys.maxsize),
+        (resource.RLIMIT_DATA, sys.maxsize),
+        (resource.RLIMIT_FSIZE, sys.maxsize),
+        (resource.RLIMIT_NOFILE, 1024),
+        (resource.RLIMIT_NPROC, 1024),
+    ):
+        if 0 <= (limit := resource.getrlimit(kind)[0]) < enough:
+            limits += kind, limit
+    return f"-{_short(repr(limits))}" if limits else ""
+
+
+def named_files(request: object, cwd: str) -> list[tuple[int, int]]:
+    """The device and inode of each file that a word of a command line may name."""
+    found = []
+    for word in request[1:] if isinstance(request, list) else ():
+        name = word.partition("=")[2] if word.startswith("--") else word
+        try:
+            status = os.stat(os.path.join(cwd, name))
+        except (OSError, ValueError):
+            continue
+        found.append((status.st_dev, status.st_ino))
+    return found
+
+
 def library_variables(environment: dict[str, str]) -> dict[str, str]:
     return {
         name: value

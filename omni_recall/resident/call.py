@@ -14,7 +14,7 @@ from omni_recall.errors import InputError, RecallError, UsageError
 from omni_recall.feedback import Listener, listening
 from omni_recall.files import decode
 from omni_recall.lazy import lazy
-from omni_recall.records import Json
+from omni_recall.records import Json, Origin
 from omni_recall.resident.console import Console
 from omni_recall.validation import LONGEST_TEXT
 
@@ -22,7 +22,8 @@ FAILED, WRONG_USAGE, CANCELLED = 1, 2, 130
 
 
 class Call(Listener):
-    def __init__(self, console: Console, connections: Connections) -> None:
+    def __init__(self, console: Console, connections: Connections, origin: Origin) -> None:
+        self._origin = origin
         self.console = console
         self.connections = connections
         self.json = False
@@ -34,7 +35,7 @@ class Call(Listener):
     @lazy
     def memory(self) -> Memory:
         settings = settings_from(*self.console.variables())
-        return Memory(self.connections.workspace(settings), Path(self.console.cwd))
+        return Memory(self.connections.workspace(settings), Path(self.console.cwd), self._origin)
 
     def run(self, work: Callable[[], int]) -> int:
         """Returns the exit status. Notices and any error go to the console."""

@@ -20,11 +20,12 @@ def call(request: wire.Request, console: Console) -> int | None:
         return None
     path = f"{folder}/{address.socket_name(environment, console.cwd)}"
     for _ in range(_ATTEMPTS):
-        connection = wire.connect(path)
+        # A process inherits its starter's limits, so a limited caller starts one of its own.
+        connection = wire.connect(path) or wire.connect(own := path + address.limits_suffix())
         if connection is None:
             from omni_recall.resident.launch import launch
 
-            connection = launch(path, console)
+            connection = launch(own, console)
         if connection is None:
             return None
         try:
@@ -41,10 +42,11 @@ def call(request: wire.Request, console: Console) -> int | None:
 def offer(connection: _socket.socket, request: wire.Request, console: Console) -> bytes | None:
     """The server starts nothing before it has accepted, so until then it is safe to try again."""
     interactive = (console.interactive_output, console.interactive_errors)
+    files = address.named_files(request, console.cwd)
     try:
         connection.settimeout(_ACCEPT_SECONDS)
         wire.send_values(
-            connection, wire.REQUEST, request, console.environment, console.cwd, *interactive
+            connection, wire.REQUEST, request, console.environment, console.cwd, interactive, files
         )
         return wire.receive(connection)[0]
     except TimeoutError:
@@ -57,6 +59,7 @@ def relay(connection: _socket.socket, console: Console) -> int:
     connection.settimeout(None)
     while True:
         try:
+            console.wait_for(connection)
             kind, body = wire.receive(connection)
             if kind == wire.WANT_INPUT:
                 wire.send(connection, wire.INPUT, console.read_input(int(body)))

@@ -5,6 +5,7 @@ import sys
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from _socket import socket
     from pathlib import Path
     from typing import TextIO
 
@@ -43,6 +44,9 @@ class Console:
         """`kind` names a class in `errors`."""
         self.write_error(f"ERROR: {message}\n".encode(errors="replace"))
 
+    def wait_for(self, connection: "socket") -> None:
+        """Called before each blocking read of a reply, for a caller that can be cancelled."""
+
     def cancelled(self) -> bool:
         return False
 
@@ -52,10 +56,7 @@ class Terminal(Console):
 
     def __init__(self) -> None:
         self.environment = dict(os.environ)
-        try:
-            self.cwd = os.getcwd()
-        except OSError:  # the folder was deleted under the shell
-            self.cwd = os.sep
+        self.cwd = working_folder()
         self.interactive_output, self.interactive_errors = os.isatty(1), os.isatty(2)
 
     def read_input(self, limit: int) -> bytes:
@@ -69,6 +70,16 @@ class Terminal(Console):
 
     def write_error(self, data: bytes) -> None:
         _write(sys.stderr, data)
+
+
+def working_folder() -> str:
+    """If it was deleted under the shell, a path that does not exist either."""
+    try:
+        return os.getcwd()
+    except OSError:
+        former = os.environ.get("PWD", "")
+        gone = os.path.isabs(former) and not os.path.exists(former)
+        return former if gone else os.path.join(os.devnull, "deleted")
 
 
 def _write(stream: "TextIO | None", data: bytes) -> None:

@@ -72,6 +72,7 @@ def _start(path: str, environment: dict[str, str]) -> _socket.socket | None:
             stderr=subprocess.DEVNULL,
             pass_fds=[listener.fileno()],
             start_new_session=True,
+            umask=0o077,
         )
         return wire.connect(path)
     finally:

@@ -1,6 +1,8 @@
-"""`Memory` for a process that should not load it: each method runs in the resident process."""
+"""`Memory` for the MCP server, which loads no model: each method runs in the resident process."""
 
 import atexit
+import select
+from _socket import socket
 from functools import partial
 from typing import TYPE_CHECKING, Any, cast
 
@@ -8,12 +10,15 @@ import orjson
 
 from omni_recall import errors, feedback
 from omni_recall.lazy import lazy
+from omni_recall.records import Origin
 from omni_recall.resident import client
 from omni_recall.resident.console import Captured
 
 if TYPE_CHECKING:
     from omni_recall.api.connections import Connections
     from omni_recall.api.memory import Memory
+
+_POLL_SECONDS = 0.02
 
 
 def remote_memory(environment: dict[str, str], cwd: str) -> "Memory":
@@ -29,6 +34,14 @@ class _Reply(Captured):
     def report_notice(self, message: str) -> None:
         self._listener.notice(message)
 
+    def wait_for(self, connection: socket) -> None:
+        while not select.select([connection], [], [], _POLL_SECONDS)[0]:
+            self._listener.checkpoint()  # raising closes the connection, which cancels the work
+
+    def cancelled(self) -> bool:
+        self._listener.checkpoint()
+        return False
+
 
 class _Proxy:
     def __init__(self, environment: dict[str, str], cwd: str) -> None:
@@ -42,7 +55,7 @@ class _Proxy:
         if client.call((method, arguments, options), reply) is None:
             from omni_recall.resident.call import Call
 
-            Call(reply, self._connections).invoke(method, arguments, options)
+            Call(reply, self._connections, Origin.MCP).invoke(method, arguments, options)
         if reply.error:
             kind, message = reply.error
             raise getattr(errors, kind, errors.RecallError)(message)

@@ -16,6 +16,7 @@ import orjson
 from omni_recall.api.connections import Connections
 from omni_recall.errors import RecallError
 from omni_recall.installation import CHECKOUT, PACKAGE
+from omni_recall.records import Origin
 from omni_recall.resident import address, control, wire
 from omni_recall.resident.background import BackgroundJobs
 from omni_recall.resident.call import Call
@@ -39,7 +40,8 @@ class _Caller(Console):
         self._hang_up.register(connection, select.POLLIN)
         sent = marshal.loads(wire.receive(connection)[1])
         self.request: wire.Request = sent[0]
-        self.environment, self.cwd, self.interactive_output, self.interactive_errors = sent[1:]
+        self.environment, self.cwd, interactive, self.files = sent[1:]
+        self.interactive_output, self.interactive_errors = interactive
 
     def read_input(self, limit: int) -> bytes:
         wire.send(self._connection, wire.WANT_INPUT, str(limit).encode())
@@ -124,7 +126,9 @@ class Server:
         if self._retired.is_set() or self._code_stamp() != self._code:
             self._retire()
             return  # unanswered, the client starts a fresh process
-        if not self._wanted(caller):
+        # A name such as /dev/stdin leads to another file here than in the caller's process.
+        same_files = caller.files == address.named_files(caller.request, caller.cwd)
+        if not (same_files and self._wanted(caller)):
             wire.send(connection, wire.DECLINED)
             return
         wire.send(connection, wire.ACCEPTED)
@@ -133,7 +137,7 @@ class Server:
             if isinstance(caller.request, list):
                 status = self._handler(caller.request, caller, self._connections)
             else:
-                status = Call(caller, self._connections).invoke(*caller.request)
+                status = Call(caller, self._connections, Origin.MCP).invoke(*caller.request)
             self._note_folders()
             wire.send(connection, wire.EXIT, bytes([status]))
         finally:

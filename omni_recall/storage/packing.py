@@ -67,7 +67,9 @@ def unpack(record: Record, packed: bytes) -> Record:
 
 
 def _only_wording(record: Record) -> Record:
-    return replace(record, emotion=None, replaces=(), replaced_by=None, arrived_at=None)
+    return replace(
+        record, emotion=None, origin=None, replaces=(), replaced_by=None, arrived_at=None
+    )
 
 
 def with_opaque_content(record: Record, content: str) -> Record:

@@ -13,6 +13,7 @@ from omni_recall.storage import lookup, revisions
 from omni_recall.storage.batch import Batch
 from omni_recall.storage.packing import open_capsule, seal_capsule
 from omni_recall.storage.workspace import Workspace
+from omni_recall.stores.secrets import SecretGuard
 
 CAPSULE_SOURCE = "omni-recall-capsule"
 DEFAULT_WAIT = timedelta(days=30)
@@ -24,12 +25,15 @@ def lock(
     record_id: str | None,
     until: str | datetime | None,
     scope: str,
+    guard: SecretGuard,
 ) -> Record:
     now = workspace.clock()
     unlock_at = _date(until, now)
     if record_id is None and content is not None:
-        new_id = Store.MEMORIES.new_id()
-        record = Record(new_id, validation.text(content), now, CAPSULE_SOURCE, "time", scope=scope)
+        new_id, content = Store.MEMORIES.new_id(), guard.protect(validation.text(content))
+        record = Record(
+            new_id, content, now, CAPSULE_SOURCE, "time", scope=scope, origin=guard.origin
+        )
     elif record_id is not None and content is None:
         (record,) = lookup.load_visible(workspace, [record_id])
         if record.store is not Store.MEMORIES or record.document:
@@ -40,7 +44,7 @@ def lock(
     batch = Batch(workspace)
     batch.amend(sealed)
     revisions.delete_summaries(workspace, batch, [record])
-    batch.commit()
+    guard.commit(batch)
     return sealed
 
 

@@ -96,6 +96,7 @@ def _records(
             importance=labels.importance,
             metadata={"title": storable(document.title), "headings": list(chunk.headings)},
             scope=labels.scope,
+            origin=labels.origin,
             document=location,
             position=position,
         )

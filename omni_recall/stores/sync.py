@@ -8,6 +8,7 @@ from omni_recall.errors import UsageError
 from omni_recall.records import Record, Revision, State, Store, Written
 from omni_recall.storage import lookup, revisions
 from omni_recall.stores.collection import Collection
+from omni_recall.stores.secrets import SecretGuard
 from omni_recall.text.duplicates import fingerprint, overlap
 
 NEAR_DUPLICATE = 0.9
@@ -16,14 +17,19 @@ _NAMED = 3
 
 
 def sync(
-    collection: Collection, record: Record, threshold: float, replaces: str | None = None
+    collection: Collection,
+    record: Record,
+    threshold: float,
+    guard: SecretGuard,
+    replaces: str | None = None,
 ) -> Written:
     where = duplicate_candidates(record)
     threshold = validation.fraction(threshold, "threshold")
     outdated = lookup.load_visible(collection.workspace, [replaces]) if replaces else []
     if outdated and outdated[0].store is not record.store:
         raise UsageError(f"{replaces} is in another store. Use `forget {replaces}` for it.")
-    record = collection.embedded(record)
+    revisions.require_changeable(outdated, record.origin)
+    record = collection.embedded(guard.protect_record(record))
     wording = fingerprint(record.content)
     hits = [
         hit for hit in collection.similar(record, where, _COMPARED) if hit.record.id != replaces
@@ -42,13 +48,18 @@ def sync(
         known = max(repeated, key=lambda hit: hit.record.created_at)
         superseded = any(twin.record.created_at > known.record.created_at for twin in twins)
         revived = superseded or known.record.state is not State.LIVE
-        if not outdated and not (revived and record.created_at > known.record.created_at):
+        # The user's saying what an agent had saved makes it the user's own instruction.
+        confirmed = known.record.is_agents_instruction and record.is_users_instruction
+        changeable = revisions.may_change(known.record, record.origin)
+        newer = record.created_at > known.record.created_at
+        if not outdated and not confirmed and not (revived and newer and changeable):
             return Written("duplicate", known.record.id, (known,))
-        record = _restated(known.record, record)
+        record = _restated(known.record, record) if changeable else known.record
     elif not same and not any(fingerprint(old.content) == wording for old in outdated):
         batch.require_none(collection.unless_written_meanwhile(record, where))
-    batch.write(revisions.retire(batch, outdated, record))
-    batch.commit()
+    batch.write(revisions.supersede(batch, outdated, record))
+    revisions.delete_summaries(collection.workspace, batch, outdated)
+    guard.commit(batch)
     named = [
         hit for hit in hits if hit in twins or (hit not in same and hit.similarity >= threshold)
     ]
@@ -61,8 +72,12 @@ def _restated(known: Record, again: Record) -> Record:
         known,
         created_at=again.created_at,
         state=State.LIVE,
+        origin=again.origin,
         position=None,
-        history=(*known.history, Revision(known.content, known.updated_at or known.created_at)),
+        history=(
+            *known.history,
+            Revision(known.content, known.updated_at or known.created_at, origin=known.origin),
+        ),
         updated_at=None,
     )
 
@@ -70,6 +85,6 @@ def _restated(known: Record, again: Record) -> Record:
 def duplicate_candidates(record: Record) -> Filter:
     """The rows that can make this one a duplicate."""
     if record.store in (Store.PROFILES, Store.INSTRUCTIONS):
-        return Filter(record.store, scopes=(record.scope,), category=record.category)
+        return Filter(record.store, scopes=(record.scope,), categories=(record.category,))
     # Not a document's chunk, which may go at its next sync.
     return Filter(record.store, scopes=(record.scope,), only="notes")

@@ -5,7 +5,7 @@ from dataclasses import replace
 from omni_recall import validation
 from omni_recall.backends.engine import Filter
 from omni_recall.errors import InputError, NotFoundError
-from omni_recall.records import Record, State, Store, Written, storable
+from omni_recall.records import Origin, Record, State, Store, Written, storable
 from omni_recall.storage.batch import Batch
 from omni_recall.storage.encrypted_rows import read_decrypted
 from omni_recall.storage.revisions import reworded
@@ -14,15 +14,16 @@ from omni_recall.storage.workspace import Workspace
 _LIVE = Filter(Store.VAULT)
 
 
-def sync_vault(workspace: Workspace, key: str, value: str) -> Written:
+def sync_vault(workspace: Workspace, key: str, value: str, origin: Origin) -> Written:
     record_id, now = _id(key), workspace.clock()
     if storable(value) != value:  # dropping characters, as for a memory, would change the secret
         raise InputError("The value is not text. Encode it first, with base64 for instance.")
     validation.text(value, "The value")
     if stored := read_decrypted(workspace, Filter(Store.VAULT, None, ids=[record_id])):
-        record = replace(reworded(stored[0], value, now), state=State.LIVE)
+        # Without its source, a secret that was moved here is the user's own, and outlives its row.
+        record = replace(reworded(stored[0], value, now, origin), state=State.LIVE, source=None)
     else:
-        record = Record(record_id, value, now, updated_at=now)
+        record = Record(record_id, value, now, origin=origin, updated_at=now)
     batch = Batch(workspace)
     batch.write(record)
     batch.commit()

@@ -1,6 +1,8 @@
 """Replaces keys, tokens and passwords with a mark. Every pattern runs in linear time."""
 
 import re
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
 MARK = "[redacted]"
 
@@ -66,7 +68,7 @@ _NEXT_PARAMETER = re.compile(r"[&;]\w+=")
 _QUOTES = "\"'`“”「」"
 # A pointer to a secret: a variable, a placeholder, a path or a call.
 _REFERENCE = re.compile(
-    r"\[redacted|\$\{|\$[A-Z_]+$|<[\w -]+>$|\{\{|\*+$|[~.]?/[a-z.][\w.-]*/|https?://"
+    r"\[redacted|\[vault:|\$\{|\$[A-Z_]+$|<[\w -]+>$|\{\{|\*+$|[~.]?/[a-z.][\w.-]*/|https?://"
     r"|(?:os|process|self|settings|config|env)\.|[a-z_.]+[(\[]|[A-Z]+(?:_[A-Z]+)+$|[A-Z]+-\d+$"
 )
 _PARTICIPLE = re.compile(r"[a-z]{2,20}(?:ed|ing|ly|able) (?!and\b|but\b|so\b)[a-z]")  # "stored in"
@@ -82,28 +84,56 @@ _ORDINARY_WORD = re.compile(
 )
 
 
-def redact(text: str) -> str:
-    text = _KNOWN_SHAPES.sub(MARK, text)
+class Secret(NamedTuple):
+    start: int
+    end: int
+    kind: str  # such as "password" or "token"
+
+
+def find_secrets(text: str) -> list[Secret]:
+    """In order, and not overlapping. A span is the value alone, without its quotes."""
+    found = [Secret(*match.span(), "token") for match in _KNOWN_SHAPES.finditer(text)]
     for pattern in _BY_POSITION:
-        text = pattern.sub(rf"\1{MARK}", text)
-    return _redact_named(text)
+        found += (Secret(match.end(1), match.end(), "secret") for match in pattern.finditer(text))
+    found += _named(text)
+    apart: list[Secret] = []
+    for secret in sorted(found):
+        if apart and secret.start < apart[-1].end:
+            apart[-1] = apart[-1]._replace(end=max(secret.end, apart[-1].end))
+        elif not text.startswith(("[redacted", "[vault:"), secret.start):
+            apart.append(secret)
+    return apart
 
 
-def _redact_named(text: str) -> str:
-    kept, position = [], 0
+def replace_secrets(text: str, stand_in: Callable[[str, str], str]) -> str:
+    """`stand_in` is given each secret's value and kind."""
+    parts: list[str] = []
+    position = 0
+    for start, end, kind in find_secrets(text):
+        parts += text[position:start], stand_in(text[start:end], kind)
+        position = end
+    return "".join(parts) + text[position:]
+
+
+def redact(text: str) -> str:
+    return replace_secrets(text, lambda value, kind: MARK)
+
+
+def _named(text: str) -> Iterator[Secret]:
+    position = 0
     while named := _NAMED.search(text, position):
         start, end = named.span("value")
         value = named["value"]
         quoted = len(value) > 2 and value[0] in _QUOTES and value[-1] in _QUOTES
         if not quoted:
             value = _NEXT_PARAMETER.split(value)[0].rstrip(".,;)}" + _QUOTES)
-        kept.append(text[position:start])
         position = start
         if _is_secret(named, value.strip(_QUOTES), quoted):
             longer = not quoted and end - start == 200 and _REST_OF_WORD.match(text, end)
             position = longer.end() if longer else start + len(value)
-            kept.append(MARK)
-    return "".join(kept) + text[position:]
+            yield Secret(
+                start + quoted, position - quoted, "password" if named["password"] else "token"
+            )
 
 
 def _is_secret(named: re.Match[str], value: str, quoted: bool) -> bool:

@@ -57,7 +57,8 @@ def _timeline(records: list[Record]) -> Iterator[str]:
 
 def _bullet(record: Record, lead: str, first_note: str) -> str:
     archived = "archived" if record.state is State.ARCHIVED else None
-    notes = filter(None, (first_note, *record.keywords, record.scope, archived, record.id))
+    agent = "saved by an agent" if record.is_agents_instruction else None
+    notes = filter(None, (first_note, *record.keywords, record.scope, archived, agent, record.id))
     titled = record.title and not record.content.startswith(record.title)
     text = f"{lead}{f'**{record.title}** ' if titled else ''}{record.content} ({', '.join(notes)})"
     return "- " + "\n  ".join(text.splitlines()) + "\n"

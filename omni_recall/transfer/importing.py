@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from functools import partial
 from typing import Any
 
@@ -10,20 +10,22 @@ from omni_recall.backends.engine import Filter, Read
 from omni_recall.backends.statement import by_store
 from omni_recall.errors import EncryptionError, InputError, UsageError
 from omni_recall.feedback import checkpoint, notice, progress
-from omni_recall.records import Record
+from omni_recall.records import Origin, Record
 from omni_recall.results import ImportReport
 from omni_recall.storage.batch import Batch
 from omni_recall.storage.encryption import decrypt, keyring
 from omni_recall.storage.vectorizer import Vectorizer
 from omni_recall.storage.workspace import Workspace, retrying
+from omni_recall.stores.secrets import SecretGuard, holds_secret
 from omni_recall.transfer.lines import LineReader
 
 LARGEST_IMPORT = 1 << 30
 _BATCH = 384
 
 
-def import_text(workspace: Workspace, text: str, name: str, scope: str) -> ImportReport:
-    reader = LineReader(workspace.clock(), scope)
+def import_text(
+    workspace: Workspace, text: str, name: str, reader: LineReader, keep_text: bool
+) -> ImportReport:
     records: dict[str, Record] = {}
     for place, line, yishi in _objects(text, name):
         try:
@@ -38,8 +40,11 @@ def import_text(workspace: Workspace, text: str, name: str, scope: str) -> Impor
     public = [record for record in records.values() if not record.store.encrypted]
     if reader.foreign:
         public.sort(key=lambda record: record.created_at)  # neighbours in time are context
+    checked = (record for record in public if record.id in reader.foreign and not keep_text)
+    if with_secrets := [record for record in checked if holds_secret(record)]:
+        retrying(partial(_require_vault, workspace, with_secrets))
     added = retrying(partial(_add_encrypted, workspace, secret)) if secret else 0
-    added += add_records(workspace, public, "Importing")
+    added += add_records(workspace, public, "Importing", {record.id for record in with_secrets})
     return ImportReport(
         status="stored" if added else "duplicate",
         id=next(iter(records), None),
@@ -49,7 +54,14 @@ def import_text(workspace: Workspace, text: str, name: str, scope: str) -> Impor
     )
 
 
-def add_records(workspace: Workspace, records: Sequence[Record], task: str) -> int:
+def _require_vault(workspace: Workspace, records: Sequence[Record]) -> None:
+    if missing(workspace, records):
+        SecretGuard(workspace, Origin.IMPORT).require_vault()
+
+
+def add_records(
+    workspace: Workspace, records: Sequence[Record], task: str, with_secrets: Container[str] = ()
+) -> int:
     """Stores those whose ids are new. Cut short, it leaves whole batches and can be run again."""
     failure: str | None = None
 
@@ -59,8 +71,9 @@ def add_records(workspace: Workspace, records: Sequence[Record], task: str) -> i
         vectorizer = Vectorizer(workspace)
         vectorizer.failure = failure  # a service that is down is not waited for at every batch
         batch = Batch(workspace, vectorizer)
-        batch.write(*new)
-        batch.commit()
+        guard = SecretGuard(workspace, Origin.IMPORT)
+        batch.write(*(guard.protect_record(r) if r.id in with_secrets else r for r in new))
+        guard.commit(batch)
         failure = vectorizer.failure
         return len(new)
 

@@ -1,7 +1,7 @@
 """A record as one JSON object, and back. Other programs' objects need only `content`."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from datetime import datetime
 from functools import partial
@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 import orjson
 
-from omni_recall import validation
+from omni_recall import scopes, validation
 from omni_recall.backends.migrations import Format, Migration, rewritten
 from omni_recall.backends.rows import from_details, time_text, to_details
 from omni_recall.errors import InputError, UsageError
@@ -18,6 +18,7 @@ from omni_recall.records import (
     DEFAULT_IMPORTANCE,
     MEMORY_TYPES,
     Json,
+    Origin,
     Record,
     State,
     Store,
@@ -60,10 +61,11 @@ def to_line(record: Record) -> Json:
 class LineReader:
     """Reads the objects of one file, in order."""
 
-    def __init__(self, now: datetime, scope: str) -> None:
-        self._now, self._scope = now, scope
+    def __init__(self, now: datetime, scope: str, project: Sequence[str]) -> None:
+        """`scope` is for the lines that name none."""
+        self._now, self._scope, self._project = now, scope, project
         self._seen: Counter[str] = Counter()
-        self.foreign = False
+        self.foreign: set[str] = set()  # the ids of the lines that are not from an export
 
     def read(self, line: Any, yishi: bool = False) -> Record:
         if not isinstance(line, dict):
@@ -72,8 +74,8 @@ class LineReader:
         if _FORMAT_KEY in line:
             record = _exported(line)
         else:
-            self.foreign = True
             record = self._foreign(line, yishi)
+            self.foreign.add(record.id)
         return replace(record, arrived_at=self._now)
 
     def _foreign(self, line: Json, yishi: bool) -> Record:
@@ -86,26 +88,62 @@ class LineReader:
         created = fields.get("created_at") or fields.get("created_date")
         kind = fields.get("type") if fields.get("type") in (*MEMORY_TYPES, "imported") else None
         importance = _number(fields, "importance")
+        time = _if_usable(_time, fields)
         record = Record(
             id=Store.MEMORIES.id_for(f"{identity} {self._seen[identity]} {self._scope}"),
             content=validation.text(_content(line)),
-            created_at=parse_moment(created) if created else _if_usable(_time, fields) or self._now,
+            created_at=parse_moment(created) if created else time or self._now,
             source=_label(fields, "source", validation.LONGEST_SOURCE),
             category=_label(fields, "category") or kind or DEFAULT_CATEGORY,
             importance=DEFAULT_IMPORTANCE if importance is None else importance,
             metadata=metadata,
-            scope=self._scope,
+            scope=self._scope_of(line),
+            origin=Origin.IMPORT,
             title=_if_usable(partial(_label, name="title"), fields),
             keywords=_keywords(fields.get("keywords") or ()),
             emotion=_if_usable(_emotion, fields),
         )
         if type(uses := fields.get("recall_count")) is int and 0 < uses < 2**31:
             record = replace(record, uses=uses, used_at=record.created_at)
+        record = replace(
+            record, metadata=_with_rest(metadata, line, _fields_used(line, record, time))
+        )
         if str(fields.get("is_capsule")).lower() == "true" and fields.get("capsule_unlock_at"):
             record = replace(record, unlock_at=parse_moment(fields["capsule_unlock_at"]))
             if record.unlock_at and record.unlock_at > self._now:
                 record = replace(seal_capsule(record), state=State.SEALED)
         return record
+
+    def _scope_of(self, line: Json) -> str:
+        """Never wider than either the line or the command says."""
+        named = _label(line, "scope")
+        return scopes.to_write(named and named.strip(), self._project) or self._scope
+
+
+def _fields_used(line: Json, record: Record, time: datetime | None) -> set[str]:
+    """The fields whose values the record holds in a place of its own."""
+    used = {"content", "metadata", "created_at", "source", "category", "importance", "scope"}
+    held = {
+        "text": "content" not in line,
+        "keywords": True,
+        "created_date": not line.get("created_at"),
+        "time": time == record.created_at,
+        "type": line.get("type") == record.category,
+        "title": record.title is not None,
+        "emotion": record.emotion is not None,
+        "emotion_weight": record.emotion is not None and "emotion" not in line,
+        "recall_count": record.uses > 0,
+    }
+    return used | {name for name, is_held in held.items() if is_held}
+
+
+def _with_rest(metadata: Json, line: Json, used: set[str]) -> Json:
+    merged = dict(metadata)
+    for name, value in line.items():
+        if name not in used:
+            while merged.setdefault(name, value) != value:  # the metadata has another of that name
+                name = f"_{name}"
+    return merged
 
 
 def _keywords(given: Any) -> tuple[str, ...]:

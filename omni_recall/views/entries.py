@@ -9,6 +9,7 @@ from datetime import datetime
 import numpy as np
 
 from omni_recall.records import SEARCHABLE_STATES, SEARCHABLE_STORES, Json, Record, State, Store
+from omni_recall.stores.secrets import redacted
 
 _TYPE_OF_STORE = {Store.PROFILES: "profile", Store.INSTRUCTIONS: "instruction"}
 
@@ -35,7 +36,7 @@ class Entry:
             "category": record.category if record.category != self.type else None,
             "title": record.title,
             "keywords": record.keywords or None,
-            "source": record.source,
+            "source": "saved by an agent" if record.is_agents_instruction else record.source,
             "importance": record.importance,
             "emotion": record.emotion,
             "strength": None if self.strength is None else round(float(self.strength), 3),
@@ -56,6 +57,7 @@ def visible_entries(records: Sequence[Record], strengths: Mapping[str, float]) -
     for record in records:
         if record.store not in SEARCHABLE_STORES or record.state not in SEARCHABLE_STATES:
             continue
+        record = redacted(record)
         if record.document:
             documents[record.scope, record.document].append(record)
         else:

@@ -9,6 +9,7 @@ from datetime import datetime
 from importlib.resources import files
 from string import Template
 
+from omni_recall.config.settings import VIEWS
 from omni_recall.errors import UsageError
 from omni_recall.records import Json, Record, storable
 from omni_recall.views.entries import Entry, milliseconds, visible_entries
@@ -44,7 +45,6 @@ _PAGES = {
         "The portrait is drawn from profiles, preferences, decisions, skills and moods.",
     ),
 }
-VIEWS = tuple(_PAGES)
 
 
 def render(

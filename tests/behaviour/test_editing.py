@@ -79,3 +79,32 @@ def test_the_vault_replaces_lists_and_keeps_values_exactly(memory):
         memory.fetch_vault("b key")
     memory.sync_vault("b key", "new")
     assert memory.vault_values() == {"b key": "new", "m-1": "x"}
+
+
+def test_update_drops_the_labels_that_state_the_old_fact(memory):
+    labels = {"title": "Queue: RabbitMQ", "keywords": ["rabbitmq", "queue", "backend"]}
+    row = memory.store("We run the order queue on RabbitMQ", "decision", **labels)["id"]
+    memory.update(row, "We run the order queue on Kafka")
+    now, before = memory.history(row)
+    assert (now["title"], now["keywords"]) == ("We run the order queue", ["queue", "backend"])
+    assert {name: before[name] for name in labels} == labels
+    memory.update(row, title="Order queue", keywords=["kafka"])
+    memory.update(row, "We run the order queue on Kafka 4")
+    now = memory.get(row)
+    assert (now["title"], now["keywords"]) == ("Order queue", ["kafka"])
+
+
+def test_a_type_is_found_in_any_case(memory):
+    stored = memory.store("We chose Kafka", "Decision")["id"]
+    synced = memory.sync("Kafka it is, for orders", category="Decision")["id"]
+    assert {item["id"] for item in memory.recall("Kafka", type="Decision")} == {stored, synced}
+
+
+def test_a_vault_key_may_be_named_none(open_shell):
+    shell = open_shell()
+    shell("sync-vault", "OTHER", "x")
+    assert shell("fetch-vault", "none") == "OTHER\n"
+    shell("sync-vault", "none", "value")
+    assert shell("fetch-vault", "none", "--raw") == shell("fetch-vault", "--key=none", "--raw")
+    assert shell("fetch-vault", "none", "--raw") == "value\n"
+    assert shell.json("fetch-vault", "none", "--all") == {"OTHER": "x", "none": "value"}

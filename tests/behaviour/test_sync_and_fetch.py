@@ -38,6 +38,7 @@ def test_an_item_has_its_fields(memory):
         "category": "infra",
         "importance": 0.7,
         "metadata": {"a": [1, "二"]},
+        "origin": "python",
     }
 
 

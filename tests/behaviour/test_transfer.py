@@ -186,3 +186,21 @@ def test_readable_exports_hold_what_is_visible_and_nothing_else(memory, tmp_path
             word in text for word in ("forgotten", "reworded", "private", "omni1:", "later")
         )
         assert path.stat().st_mode & 0o077 == 0
+
+
+def test_a_lines_scope_and_unknown_fields_are_kept(memory):
+    extra = {"user_id": "ana", "tags": ["a"], "emotion": "happy", "type": "fact", "time": "soon"}
+    memory.import_file(
+        lines(
+            {"content": "private", "scope": "team-a", **extra, "metadata": {"tags": "other"}},
+            {"content": "wide", "scope": "global", "type": "task", "emotion": 0.5},
+            "unnamed",
+        ),
+        scope="team-b",
+    )
+    assert memory.fetch() == []
+    (private,) = memory.fetch(scope="team-a")
+    assert private["metadata"] == extra | {"tags": "other", "_tags": ["a"]}
+    assert [item["metadata"] for item in memory.fetch(scope="team-b")] == [{}, {}]
+    with pytest.raises(InputError, match=r"line 1.*scope"):
+        memory.import_file(lines({"content": "x", "scope": ["a"]}))

@@ -1,6 +1,7 @@
 """The resident process is invisible."""
 
 import os
+import shlex
 import shutil
 import signal
 import stat
@@ -12,22 +13,15 @@ import psutil
 import pytest
 
 from omni_recall.errors import NotFoundError
-from omni_recall.resident import address, control
-from omni_recall.resident.console import Captured
+from omni_recall.resident import address
 from omni_recall.resident.remote import remote_memory
 from tests.helpers import configure, contents, lines, wait_until
-from tests.shell import ROOT
+from tests.shell import COMMAND, ROOT, residents
 
 
 @pytest.fixture
 def shell(open_shell):
     return open_shell(OMNI_RECALL_PROVIDER="none")
-
-
-def residents(shell):
-    return [
-        status["pid"] for status in control.statuses(Captured(shell.environment, str(shell.cwd)))
-    ]
 
 
 def ended(pid):
@@ -134,7 +128,8 @@ def test_dotenv_can_turn_it_off(shell, home):
 def test_only_its_owner_can_reach_it_and_it_inherits_no_secret(shell):
     shell("sync-vault", "K", "v", OMNI_RECALL_KEY="open sesame")
     folder = Path(address.socket_folder())
-    socket = folder / address.socket_name(shell.environment, str(shell.cwd))
+    name = address.socket_name(shell.environment, str(shell.cwd)) + address.limits_suffix()
+    socket = folder / name
     assert [stat.S_IMODE(path.stat().st_mode) for path in (folder, socket)] == [0o700, 0o600]
     process = psutil.Process(*residents(shell))
     assert "sesame" not in str([process.environ(), process.cmdline()])
@@ -177,3 +172,44 @@ def test_results_errors_and_notices_come_back_as_data(open_shell, resident, capl
     assert memory.get(stored["id"]) == shell.json("get", stored["id"])
     with pytest.raises(NotFoundError, match=r"^The vault has no key 'x ERROR: y'"):
         memory.fetch_vault("x ERROR: y")
+
+
+def bash(shell, script):
+    command = ["bash", "-c", f'o() {{ {shlex.join(COMMAND)} "$@"; }}; {script}']
+    return subprocess.run(
+        command, env=shell.environment, cwd=shell.cwd, capture_output=True, text=True
+    )
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        "cat line | o import /dev/stdin",
+        "o import /dev/stdin < line",
+        "o import <(cat line)",
+        "o import /proc/self/fd/5 5< line",
+        "ln -s /dev/stdin link; cat line | o import link",
+        "cat line | o extract --verbatim --file=/dev/stdin",
+    ],
+)
+def test_a_path_means_what_it_does_to_the_caller(shell, tmp_path, script):
+    (tmp_path / "line").write_text('{"role": "user", "content": "hello"}')
+    shell("stats")
+    assert bash(shell, script).returncode == 0
+    assert [text[-5:] for text in contents(shell.json("fetch", "none"))] == ["hello"]
+
+
+def test_one_callers_limits_hold_back_no_other(shell):
+    assert bash(shell, "ulimit -f 1000; umask 777; o stats").returncode == 0
+    assert shell.json("import", "-", stdin=lines(*(f"{n} " * 500 for n in range(800))))["imported"]
+
+
+@pytest.mark.parametrize("resident", ["1", "0"])
+def test_a_relative_path_is_refused_when_the_working_folder_is_gone(shell, tmp_path, resident):
+    (tmp_path / "page.md").write_text("text")
+    enter = f"export OMNI_RECALL_RESIDENT={resident}; mkdir gone; cd gone; rmdir ../gone"
+    from_root = str(tmp_path / "page.md").lstrip("/")
+    for command in (f"o batch-sync-doc {from_root}", "o export out", "MEMO_DIR=data o stats"):
+        assert "working folder is gone" in bash(shell, f"{enter}; {command}").stderr
+    assert bash(shell, f"{enter}; o batch-sync-doc /{from_root}").returncode == 0
+    assert not (tmp_path / "gone").exists()

@@ -7,22 +7,11 @@ import pytest
 from omni_recall.cli.commands import COMMANDS
 from tests.conftest import PERSISTENT, on
 from tests.embedding_service import TOKEN
-from tests.helpers import configure, lines
+from tests.helpers import configure, files_holding, lines
 from tests.postgres_server import PostgresServer, dump
 
 VALUE, NOTE, PASSPHRASE, PURGED = "qzvaultmark", "qznotemark", "qzpassmark", "qzpurgemark"
 API_KEY = "sk-proj-" + "qZ7x" * 10
-
-
-def files_holding(folder, marks):
-    return {
-        (path.name, mark)
-        for path in folder.rglob("*")
-        if path.is_file()
-        for data in [path.read_bytes()]
-        for mark in marks
-        if mark.encode() in data
-    }
 
 
 @pytest.fixture

@@ -9,6 +9,7 @@ from omni_recall.api.memory import Memory
 from omni_recall.config.loading import settings_from
 from omni_recall.errors import RecallError, UsageError
 from omni_recall.feedback import Listener, listening
+from omni_recall.records import Origin
 from omni_recall.resident.console import Console
 
 _EMPTIED_BY = ("clear", "compact")
@@ -42,7 +43,7 @@ def _run(payload: Payload, console: Console, connections: Connections) -> None:
     conversation = Conversation(settings.storage.data_folder, payload.session)
 
     def open_memory() -> Memory:
-        return Memory(connections.workspace(settings), payload.folder)
+        return Memory(connections.workspace(settings), payload.folder, Origin.HOOK)
 
     def answer(recalled: recalling.Recalled) -> None:
         conversation.add_shown(recalled.ids)  # first, since the next hook may follow at once

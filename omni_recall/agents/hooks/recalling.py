@@ -23,16 +23,23 @@ class Recalled(NamedTuple):
 
 def opening(memory: Memory, payload: Payload) -> Recalled:
     context = memory.fetch_full_context(limit=_RECENT)
-    standing = context["ai_instructions"] + context["profiles"]
-    lines = {item["id"]: line(item, LONGEST_INSTRUCTION) for item in standing}
+    lasting = (
+        context["ai_instructions"] + context["profiles"] + context.get("agent_instructions", [])
+    )
+    lines = {item["id"]: line(item, LONGEST_INSTRUCTION) for item in lasting}
     lines |= {item["id"]: line(item) for item in context["recent_memories"]}
 
     def of(items: list[Item]) -> list[str]:
         return [lines[item["id"]] for item in items]
 
     def framed(part: Context) -> str:
-        instructions, profiles = of(part["ai_instructions"]), of(part["profiles"])
-        return frame(of(part["recent_memories"]), instructions, profiles, part.get("omitted", 0))
+        return frame(
+            memories=of(part["recent_memories"]),
+            instructions=of(part["ai_instructions"]),
+            profiles=of(part["profiles"]),
+            agent_instructions=of(part.get("agent_instructions", [])),
+            omitted=part.get("omitted", 0),
+        )
 
     fitted = within_budget(context, CLIENT_LIMIT, lambda part: payload.size(framed(part)))
     # A document's entry is an excerpt, so its first chunk has not been shown.

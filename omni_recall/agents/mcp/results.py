@@ -37,6 +37,7 @@ class Found(Reported):
 class Opening(Reported):
     ai_instructions: Sequence[Entry]
     profiles: Sequence[Entry]
+    agent_instructions: NotRequired[Sequence[Entry]]
     recent_memories: Sequence[Entry]
 
 
@@ -63,23 +64,28 @@ class Secret(Reported):
     value: NotRequired[str]
 
 
-class Notices(Listener):
+class ToolListener(Listener):
     def __init__(self) -> None:
+        self.cancelled = False
         self._messages: list[str] = []
 
     def notice(self, message: str) -> None:
         self._messages.append(message[:_LONGEST_NOTICE])
 
-    def first_few(self) -> list[str]:
+    def checkpoint(self) -> None:
+        if self.cancelled:
+            raise KeyboardInterrupt
+
+    def first_notices(self) -> list[str]:
         more = len(self._messages) - _MOST_NOTICES
         return self._messages[:_MOST_NOTICES] + ([f"And {more} more notices."] if more > 0 else [])
 
 
-def tool_result(fields: Mapping[str, Any], notices: Notices) -> CallToolResult:
+def tool_result(fields: Mapping[str, Any], listener: ToolListener) -> CallToolResult:
     """Lists hold items or names, most wanted first; those that do not fit are counted."""
     lists = {name: value for name, value in fields.items() if isinstance(value, list)}
     data: dict[str, Any] = {**fields, **{name: [] for name in lists}}
-    if messages := notices.first_few():
+    if messages := listener.first_notices():
         data["notices"] = messages
     room = LARGEST_RESULT - len(orjson.dumps(data))
     for name, members in lists.items():

@@ -1,17 +1,18 @@
 """Offers the tools that the settings allow."""
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from functools import wraps
 from pathlib import Path
 from typing import Any
 
+import anyio.to_thread
 from mcp.server import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import CallToolResult, ToolAnnotations
 
 from omni_recall.agents.mcp import PROJECT_VARIABLE
-from omni_recall.agents.mcp.results import Notices, tool_result
+from omni_recall.agents.mcp.results import ToolListener, tool_result
 from omni_recall.agents.mcp.tools import Tools
 from omni_recall.config.loading import load_settings
 from omni_recall.config.variables import NAME
@@ -69,13 +70,23 @@ def build_server(console: Console) -> MCPServer[Any]:
     return server
 
 
-def _reporting(tool: Tool) -> Callable[..., CallToolResult]:
-    @wraps(tool)
-    def run(**arguments: Any) -> CallToolResult:
+def _reporting(tool: Tool) -> Callable[..., Awaitable[CallToolResult]]:
+    def run(listener: ToolListener, arguments: dict[str, Any]) -> CallToolResult:
         try:
-            with listening(notices := Notices()):
-                return tool_result(tool(**arguments), notices)
+            with listening(listener):
+                return tool_result(tool(**arguments), listener)
         except RecallError as error:  # the SDK hides the text of any exception but its own
             raise ToolError(str(error)[:_LONGEST_ERROR]) from None
+        except KeyboardInterrupt:
+            raise ToolError("The call was cancelled.") from None
 
-    return run
+    @wraps(tool)
+    async def call(**arguments: Any) -> CallToolResult:
+        # The SDK would run a plain function on a thread that it cannot tell to stop.
+        listener = ToolListener()
+        try:
+            return await anyio.to_thread.run_sync(run, listener, arguments, abandon_on_cancel=True)
+        finally:
+            listener.cancelled = True
+
+    return call

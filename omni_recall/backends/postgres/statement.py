@@ -16,6 +16,8 @@ class PostgresStatement(Statement):
         return f"%({name})s"
 
     def among(self, column: str, values: Sequence[str] | Sequence[int]) -> str:
+        if len(values) == 1:  # only a plain comparison lets an index give the order too
+            return f"{column} = {self.bind(values[0])}"
         return f"{column} = any ({self.bind(list(values))}::text[])"
 
 

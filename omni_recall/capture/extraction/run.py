@@ -9,11 +9,12 @@ from omni_recall import validation
 from omni_recall.backends.engine import Changes
 from omni_recall.capture.extraction.find import find_memories
 from omni_recall.capture.transcripts import Turn, parse_transcript, read_transcript
-from omni_recall.records import DEFAULT_IMPORTANCE, Record, Store, Written, digest, storable
+from omni_recall.records import DEFAULT_IMPORTANCE, Origin, Record, Store, Written, digest, storable
 from omni_recall.results import Extraction, to_item
 from omni_recall.services.chat import configured_chat
 from omni_recall.storage.workspace import Workspace, retrying
 from omni_recall.stores.collection import Collection
+from omni_recall.stores.secrets import SecretGuard
 from omni_recall.stores.sync import NEAR_DUPLICATE, sync
 from omni_recall.text.redaction import redact
 from omni_recall.transfer.importing import add_records, missing
@@ -24,6 +25,7 @@ SOURCE = "omni-recall-extract"
 @dataclass(frozen=True, slots=True)
 class Options:
     scope: str
+    origin: Origin
     verbatim: bool
     dry_run: bool
     encoding: str | None
@@ -65,6 +67,7 @@ def _keep(
             importance=importance,
             metadata=validation.metadata(link | ({"transcript": str(path)} if path else {})),
             scope=options.scope,
+            origin=options.origin,
             arrived_at=now,
         )
 
@@ -101,4 +104,5 @@ def _labelled(turn: Turn) -> list[str]:
 def _sync(workspace: Workspace, record: Record) -> Written:
     if not missing(workspace, [record]):  # another run of the same transcript got there first
         return Written("duplicate", record.id)
-    return sync(Collection(workspace), record, NEAR_DUPLICATE)
+    guard = SecretGuard(workspace, Origin.HOOK, keep_text=True)  # it is redacted already
+    return sync(Collection(workspace), record, NEAR_DUPLICATE, guard)

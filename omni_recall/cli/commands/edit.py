@@ -3,7 +3,7 @@
 from typing import Annotated, TypedDict, Unpack
 
 from omni_recall.cli.output import brief, done
-from omni_recall.cli.table import Argument, Content, Id, ReadScope, Reply, command
+from omni_recall.cli.table import Argument, Id, KeepText, ReadScope, Reply, command
 from omni_recall.resident.call import Call
 
 Ids = Annotated[list[str], Argument("ids as printed, or vault keys", "many")]
@@ -16,9 +16,16 @@ def get(call: Call, id: Id) -> Reply:
     return Reply(call.memory.get(id))
 
 
+class UpdateOptions(TypedDict, total=False):
+    content: Annotated[str, Argument("the text, or - for stdin", stdin=True, literal=True)]
+    title: Annotated[str, Argument("a new title", "option")]
+    keywords: Annotated[list[str], Argument('new ones, separated by commas; "" for none', "option")]
+    keep_text: KeepText
+
+
 @command("update", "Reword a row, keeping its history", f'{_EXAMPLE} "The port is 8082"')
-def update(call: Call, id: Id, content: Content) -> Reply:
-    outcome = call.memory.update(id, content)
+def update(call: Call, id: Id, **options: Unpack[UpdateOptions]) -> Reply:
+    outcome = call.memory.update(id, **options)
     return Reply(outcome, f"SUCCESS: updated {outcome['id']}")
 
 

@@ -4,13 +4,25 @@ import shlex
 from typing import Annotated, TypedDict, Unpack
 
 from omni_recall.cli.output import brief, counted, in_full, one_line
-from omni_recall.cli.table import Argument, Content, Deep, Id, ReadScope, Reply, WriteScope, command
+from omni_recall.cli.table import (
+    Argument,
+    Content,
+    Deep,
+    Id,
+    KeepText,
+    ReadScope,
+    Reply,
+    WriteScope,
+    command,
+)
 from omni_recall.errors import UsageError
 from omni_recall.records import MEMORY_TYPES
 from omni_recall.resident.call import Call
 from omni_recall.results import Item
+from omni_recall.text.redaction import find_secrets
 
 HELD = 3
+_FROM_STDIN = "- < FILE_WITH_THE_TEXT"
 _TYPES = ", ".join(MEMORY_TYPES)
 
 
@@ -21,6 +33,7 @@ class StoreOptions(TypedDict, total=False):
     merge_ids: Annotated[list[str], Argument('the memories this replaces; "" for none', "option")]
     importance: Annotated[float, Argument("from 0 to 1 (0.5)", "option")]
     scope: WriteScope
+    keep_text: KeepText
 
 
 @command(
@@ -42,13 +55,10 @@ def store(
         merged = options.get("merge_ids")
         merging = f", merging {', '.join(merged)}" if merged else ""
         return Reply(outcome, f"SUCCESS: stored {type} {outcome['id']}{merging}")
-    flags = " ".join(
-        f"--{name} {shlex.quote(','.join(value) if isinstance(value, list) else str(value))}"
-        for name, value in {"type": type, **options}.items()
-    )
+    flags = " ".join(_flag(*pair) for pair in {"type": type, **options}.items())
     ids = ",".join(item["id"] for item in outcome["similar"])
-    text = shlex.quote(content)
-    text = f"-- {text}" if content.startswith("-") else text
+    text = _retyped(content, options.get("keep_text", False))
+    text = f"-- {text}" if content.startswith("-") and text != _FROM_STDIN else text
     lines = [
         "HELD: nothing was stored, because similar memories exist.",
         *map(in_full, outcome["similar"]),
@@ -58,6 +68,18 @@ def store(
         f'  omni-recall store {flags} --merge-ids "" {text}',
     ]
     return Reply(outcome, "\n".join(lines), HELD)
+
+
+def _flag(name: str, value: object) -> str:
+    flag = f"--{name.replace('_', '-')}"
+    if value is True:
+        return flag
+    return f"{flag} {shlex.quote(','.join(value) if isinstance(value, list) else str(value))}"
+
+
+def _retyped(content: str, keep_text: bool) -> str:
+    """The text, for a command that is printed. One with a secret in it is not repeated."""
+    return _FROM_STDIN if not keep_text and find_secrets(content) else shlex.quote(content)
 
 
 class RecallOptions(TypedDict, total=False):
@@ -99,18 +121,20 @@ def merge(
     ] = None,
     apply: Annotated[bool, Argument("replace the cluster with the content", "switch")] = False,
     only: Annotated[list[str] | None, Argument("replace only these of its ids", "option")] = None,
+    keep_text: KeepText = False,
 ) -> Reply:
     if id is None or (apply and content is None):
         raise UsageError("merge needs --id, and --apply needs --content.")
     if apply and content is not None:
-        outcome = call.memory.merge(id, content, threshold, only=only)
+        outcome = call.memory.merge(id, content, threshold, only=only, keep_text=keep_text)
         ids = ", ".join(item["id"] for item in outcome["similar"])
         return Reply(outcome, f"SUCCESS: stored {outcome['id']}, merging {ids}")
     items = call.memory.cluster(id, threshold)
     again = (
         f"omni-recall merge --id {id} --threshold {threshold} "
         f"--only {','.join(item['id'] for item in items)} "
-        f"--content {shlex.quote(content or 'MERGED TEXT')} --apply"
+        f"--content {_retyped(content or 'MERGED TEXT', keep_text)} --apply"
+        f"{' --keep-text' if keep_text else ''}"
     )
     heading = f"The cluster has {counted(len(items), 'memory', 'memories')}. Nothing was changed."
     return Reply(
@@ -123,6 +147,7 @@ class LockOptions(TypedDict, total=False):
     until: Annotated[str, Argument("a date, or a span such as 90d (30 days)", "option")]
     id: Annotated[str, Argument("seal this memory, in place of a new text", "option")]
     scope: WriteScope
+    keep_text: KeepText
 
 
 @command(

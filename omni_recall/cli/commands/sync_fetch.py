@@ -8,6 +8,7 @@ from omni_recall.cli.table import (
     Content,
     Deep,
     Encoding,
+    KeepText,
     ReadScope,
     Reply,
     WriteScope,
@@ -39,6 +40,10 @@ class SyncOptions(TypedDict, total=False):
     scope: WriteScope
 
 
+class SyncMemoryOptions(SyncOptions, total=False):
+    keep_text: KeepText
+
+
 class FetchOptions(TypedDict, total=False):
     days: Days
     limit: Limit
@@ -53,6 +58,7 @@ class SyncEntryOptions(TypedDict, total=False):
     threshold: Likeness
     replaces: Replaces
     scope: WriteScope
+    keep_text: KeepText
 
 
 class FetchEntryOptions(TypedDict, total=False):
@@ -63,7 +69,7 @@ class FetchEntryOptions(TypedDict, total=False):
 
 
 @command("sync", "Store a memory", '"The staging port is 8081" deploy-notes')
-def sync(call: Call, content: Content, **options: Unpack[SyncOptions]) -> Reply:
+def sync(call: Call, content: Content, **options: Unpack[SyncMemoryOptions]) -> Reply:
     return written(call.memory.sync(content, **options), "memory")
 
 
@@ -123,10 +129,12 @@ def sync_vault(
 @command("fetch-vault", "Read an encrypted value, or list the names", "GITHUB_TOKEN --raw")
 def fetch_vault(
     call: Call,
-    key: Annotated[str | None, Argument("the value's name")] = None,
+    key: Annotated[str | None, Argument("the value's name", literal=True)] = None,
     raw: Annotated[bool, Argument("print the bare value", "switch")] = False,
     all: Annotated[bool, Argument("without a key, print the values too", "switch")] = False,
 ) -> Reply:
+    if key and key.lower() == "none" and (all or key not in call.memory.vault_keys()):
+        key = None  # it only skips the argument
     if key is not None:
         value = call.memory.fetch_vault(key)
         return Reply({"key": key, "value": value}, value if raw else f"[{key}]: {value}")

@@ -4,13 +4,14 @@ from itertools import islice
 from typing import Annotated, TypedDict, Unpack
 
 from omni_recall.cli.output import brief, counted
-from omni_recall.cli.table import Argument, DryRun, Encoding, Reply, WriteScope, command
+from omni_recall.cli.table import Argument, DryRun, Encoding, KeepText, Reply, WriteScope, command
 from omni_recall.resident.call import Call
 
 
 class ImportOptions(TypedDict, total=False):
     encoding: Encoding
     scope: WriteScope
+    keep_text: KeepText
 
 
 @command("import", "Add memories from JSON Lines, a JSON array or a yishi export", "backup.jsonl")
@@ -44,9 +45,11 @@ def export(
     return None
 
 
-class ExtractOptions(ImportOptions, total=False):
+class ExtractOptions(TypedDict, total=False):
     verbatim: Annotated[bool, Argument("keep every turn instead", "switch")]
     dry_run: DryRun
+    encoding: Encoding
+    scope: WriteScope
 
 
 @command("extract", "Store what is worth keeping from a conversation", "transcript.jsonl --dry-run")

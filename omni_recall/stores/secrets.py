@@ -1,0 +1,185 @@
+"""Keeps credentials out of the rows that anyone can read.
+
+From the user, a secret moves to the vault and the text refers to it. From an agent it is redacted,
+since an agent may not write to the vault.
+"""
+
+import re
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from secrets import token_hex
+from typing import TYPE_CHECKING, Any
+
+import orjson
+
+from omni_recall.backends.engine import Filter
+from omni_recall.errors import EncryptionError
+from omni_recall.feedback import notice
+from omni_recall.lazy import lazy
+from omni_recall.records import Origin, Record, State, Store
+from omni_recall.storage.batch import Batch
+from omni_recall.storage.encrypted_rows import read_decrypted
+from omni_recall.storage.encryption import store_cipher
+from omni_recall.storage.packing import open_capsule, seal_capsule
+from omni_recall.storage.workspace import Workspace
+from omni_recall.text.redaction import MARK, find_secrets, replace_secrets
+from omni_recall.text.titles import automatic_title
+
+if TYPE_CHECKING:
+    from omni_recall.crypto import Cipher
+
+MOVED_SOURCE = "omni-recall-secret"  # marks the vault rows that were made here
+_REFERENCE = re.compile(r"\[(vault:[A-Z_]+_[0-9a-f]{8})\]")
+_MOST_NAMED = 5
+
+
+class SecretGuard:
+    """For one batch: `protect` each new text, then `commit` through it."""
+
+    def __init__(self, workspace: Workspace, origin: Origin, keep_text: bool = False) -> None:
+        self._workspace, self.origin, self._keep_text = workspace, origin, keep_text
+        self._moved: dict[str, Record] = {}  # vault rows, by value
+        self._redacted = False
+
+    def protect(self, text: str) -> str:
+        return text if self._keep_text else replace_secrets(text, self._stand_in)
+
+    def protect_record(self, record: Record) -> Record:
+        return record if self._keep_text else _with_texts(record, self._stand_in)
+
+    def require_vault(self) -> None:
+        """Raises now, for a caller that has other rows to store first."""
+        _ = self._vault
+
+    def commit(self, batch: Batch) -> None:
+        if self._moved:
+            rows, cipher, stored_key = self._vault
+            # A row that is only reused is written too, so that a purge of it conflicts with this.
+            batch.write(*self._moved.values())
+            batch.require_none(Filter(Store.VAULT, None).added_since(rows))
+            batch.use_key(cipher, stored_key)
+        batch.commit()
+        if self._moved:
+            notice(_moved_notice([row.id for row in self._moved.values()]))
+        if self._redacted:
+            notice(
+                f"A secret in the text was replaced with {MARK}, and is not stored. "
+                "The user can keep it with `omni-recall sync-vault KEY -`."
+            )
+
+    def _stand_in(self, value: str, kind: str) -> str:
+        if self.origin in (Origin.MCP, Origin.HOOK):
+            self._redacted = True
+            return MARK
+        if value not in self._moved:
+            self._moved[value] = self._by_value.get(value) or self._new_row(value, kind)
+        return f"[{self._moved[value].id}]"
+
+    def _new_row(self, value: str, kind: str) -> Record:
+        # Random, so that it cannot meet the user's keys, or one made on another machine.
+        key, now = f"{kind.upper()}_{token_hex(4)}", self._workspace.clock()
+        return Record(
+            Store.VAULT.prefix + key, value, now, MOVED_SOURCE, origin=self.origin, updated_at=now
+        )
+
+    @lazy
+    def _by_value(self) -> dict[str, Record]:
+        return {row.content: row for row in self._vault[0] if row.state is State.LIVE}
+
+    @lazy
+    def _vault(self) -> "tuple[list[Record], Cipher, str | None]":
+        workspace = self._workspace
+        try:
+            rows = read_decrypted(workspace, Filter(Store.VAULT, None))
+            stored_key = workspace.engine.facts().key
+            return rows, store_cipher(workspace), stored_key
+        except EncryptionError as error:
+            raise EncryptionError(
+                "Nothing was stored: the text seems to hold a secret, and the vault cannot take "
+                f"it. {error}\nIf it is no secret, add --keep-text."
+            ) from None
+
+
+def holds_secret(record: Record) -> bool:
+    return redacted(record) is not record
+
+
+def redacted(record: Record) -> Record:
+    """For showing a row that may have been stored with a secret in it."""
+    return _with_texts(record, lambda value, kind: MARK)
+
+
+def unreferenced(workspace: Workspace, purged: list[Record]) -> list[Record]:
+    """The secrets that were moved to the vault, and that only these rows refer to."""
+    if not (ids := _references(purged)):
+        return []
+    # Read before the other rows, so that a writer who reuses one meanwhile causes a conflict.
+    secrets = workspace.read(Filter(Store.VAULT, None, ids=[*ids], source=MOVED_SOURCE))
+    going = {record.id for record in purged}
+    for store in (store for store in Store if secrets and not store.encrypted):
+        staying = (row for row in workspace.scan(Filter(store, None)) if row.id not in going)
+        ids -= _references(staying)
+    return [secret for secret in secrets if secret.id in ids - going]
+
+
+def _references(records: Iterable[Record]) -> set[str]:
+    found: set[str] = set()
+    for record in records:
+        if record.state is State.SEALED:
+            record = open_capsule(record)
+        wordings = (record.content, record.title, record.keywords, record.history)
+        found.update(
+            _REFERENCE.findall(orjson.dumps((*wordings, record.source, record.metadata)).decode())
+        )
+    return found
+
+
+def _with_texts(record: Record, stand_in: Callable[[str, str], str]) -> Record:
+    """The very same record if none of its texts holds a secret."""
+    if record.state is State.SEALED:
+        opened = replace(open_capsule(record), state=State.LIVE)
+        changed = _with_texts(opened, stand_in)
+        return record if changed is opened else replace(seal_capsule(changed), state=State.SEALED)
+    texts: dict[str, Any] = {
+        "content": replace_secrets(record.content, stand_in),
+        "source": record.source and replace_secrets(record.source, stand_in),
+        "keywords": tuple(replace_secrets(word, stand_in) for word in record.keywords),
+        "metadata": _in_json(record.metadata, "", stand_in),
+    }
+    # An automatic title may end in the middle of a secret, so it is made again.
+    if texts["content"] != record.content and record.title == automatic_title(record.content):
+        texts["title"] = automatic_title(texts["content"])
+    elif record.title:
+        texts["title"] = replace_secrets(record.title, stand_in)
+    if all(getattr(record, name) == value for name, value in texts.items()):
+        return record
+    return replace(record, **texts)
+
+
+def _in_json(value: Any, name: str, stand_in: Callable[[str, str], str]) -> Any:
+    if isinstance(value, dict):
+        return {key: _in_json(member, key, stand_in) for key, member in value.items()}
+    if isinstance(value, list):
+        return [_in_json(member, name, stand_in) for member in value]
+    if not isinstance(value, str):
+        return value
+    # In {"password": "hunter2"} only the name tells.
+    lead = f'{name}: "'
+    for start, end, kind in find_secrets(f'{lead}{value}"'):
+        if (start, end) == (len(lead), len(lead) + len(value)):
+            return stand_in(value, kind)
+    return replace_secrets(value, stand_in)
+
+
+def _moved_notice(ids: list[str]) -> str:
+    if len(ids) == 1:
+        return (
+            f"A secret was moved to the vault, and the text now says [{ids[0]}]. "
+            "`fetch-vault` reads it; --keep-text stores such a text as it is."
+        )
+    more = f" and {len(ids) - _MOST_NAMED} more" if len(ids) > _MOST_NAMED else ""
+    return (
+        f"Secrets were moved to the vault, and the text now refers to them: "
+        f"{', '.join(ids[:_MOST_NAMED])}{more}. "
+        "`fetch-vault` reads them; --keep-text stores such a text as it is."
+    )
