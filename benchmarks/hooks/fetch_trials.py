@@ -74,9 +74,9 @@ def _histories(
 
 
 def _recall(
-    store: Store, row: str, text: str, wanted: Sequence[str], k: int, **options: float
+    store: Store, row: str, text: str, wanted: Sequence[str], k: int, threshold: float = 0.5
 ) -> Score:
-    shown = store.labels(store.memory().fetch(text, limit=10, **options))[:k]
+    shown = store.labels(store.memory().fetch(text, limit=10, threshold=threshold))[:k]
     return Score(row, recall(shown, wanted), text, wanted, shown)
 
 
