@@ -1,4 +1,4 @@
--- The omni-recall schema, format 1. Paste it into Supabase's SQL editor, or let `omni-recall init`
+-- The omni-recall schema, format 2. Paste it into Supabase's SQL editor, or let `omni-recall init`
 -- apply it. It can be run again, and it keeps every row of a database made by the original script.
 -- Over an older format it leaves the version as it is, and the next call migrates the rows.
 
@@ -8,7 +8,7 @@ declare
   name text;
 begin
   if to_regclass('public.omni_meta') is not null then
-    if (select value::int from public.omni_meta where key = 'format') > 1 then
+    if (select value::int from public.omni_meta where key = 'format') > 2 then
       raise exception 'This database was written by a newer omni-recall';
     end if;
   end if;
@@ -82,6 +82,9 @@ create table if not exists public.omni_uses (
   uses int,
   used_at timestamptz
 );
+
+-- Opaque keys that stand for what must not come back, such as the ids of purged rows.
+create table if not exists public.omni_tombstones (key text collate "C" primary key);
 
 -- A long text's second and later vectors.
 create table if not exists public.omni_passages (
@@ -286,7 +289,7 @@ begin
   -- Nothing is reachable through Supabase's Data API. The tables' owner is exempt from row security.
   for object in
     select 'table public.' || unnest(array['memories', 'profiles', 'instructions', 'nsfw_memories', 'vault',
-      'omni_meta', 'omni_uses', 'omni_passages', 'omni_terms', 'omni_totals'])
+      'omni_meta', 'omni_uses', 'omni_passages', 'omni_terms', 'omni_totals', 'omni_tombstones'])
     union all
     select 'function public.' || unnest(array['omni_count_terms', 'omni_prepare_row', 'omni_index_vectors',
       'omni_expect', 'omni_facts'])
@@ -315,4 +318,4 @@ where exists (select from public.memories where embedding is not null)
   or exists (select from public.instructions where embedding is not null)
 on conflict do nothing;
 
-insert into public.omni_meta values ('format', '1') on conflict do nothing;
+insert into public.omni_meta values ('format', '2') on conflict do nothing;

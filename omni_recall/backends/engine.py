@@ -70,6 +70,13 @@ class Changes:
     dimensions: int | None = None  # drop every vector, and take this size from now on
     recount: bool = False  # make term statistics and indexes again from the rows' terms
     scrub: bool = False  # also clear deleted text out of free pages and logs
+    # Opaque keys that stand for what must not come back. They outlast the rows.
+    tombstones: list[str] = field(default_factory=list)
+    lifted: list[str] = field(default_factory=list)  # tombstones to remove
+
+    def all_lifted(self) -> list[str]:
+        """Storing a row lifts the tombstone of its id."""
+        return [*self.lifted, *(put.record.id for put in self.puts if not put.record.version)]
 
 
 @dataclass(frozen=True, slots=True)
@@ -128,6 +135,10 @@ class Engine(Searchable, Protocol):
     def record_uses(self, uses: Mapping[str, Use]) -> None: ...
     def size_in_bytes(self) -> int: ...
     def close(self) -> None: ...
+
+    def tombstones(self, keys: Sequence[str]) -> set[str]:
+        """Those of the keys that are recorded."""
+        ...
 
     def upgrading(self) -> AbstractContextManager[None]:
         """Applies the schema. Calls inside the block succeed or fail together with it."""

@@ -99,6 +99,12 @@ class Statement(ABC):
             "on conflict (key) do update set value = excluded.value"
         )
 
+    def tombstones(self, keys: Sequence[str]) -> str:
+        return f"select key from omni_tombstones where {self.among('key', keys)}"
+
+    def lift(self, keys: Sequence[str]) -> str:
+        return f"delete from omni_tombstones where {self.among('key', keys)}"
+
     def add_uses(self, uses: Mapping[str, Use]) -> str:
         # Sorted, so that two writers lock rows in the same order.
         rows = ", ".join(

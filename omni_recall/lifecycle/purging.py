@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from omni_recall.errors import StorageError
 from omni_recall.lifecycle.editing import predecessors, with_documents
-from omni_recall.records import Record
+from omni_recall.records import Record, Store
 from omni_recall.storage.batch import Batch
 from omni_recall.storage.lookup import load
 from omni_recall.storage.revisions import summaries_of
@@ -27,6 +27,8 @@ def _erase(workspace: Workspace, records: list[Record]) -> list[Record]:
     secrets = unreferenced(workspace, records + summaries)
     batch = Batch(workspace)
     batch.delete(*records, *summaries, *secrets)
+    # A vault id is a name that the user chose, so it is neither opaque nor theirs to lose.
+    batch.changes.tombstones += (r.id for r in records + summaries if r.store is not Store.VAULT)
     batch.changes.scrub = True
     workspace.uses.flush()
     batch.commit()

@@ -68,7 +68,7 @@ class Batch:
                 self.use_key(cipher := store_cipher(workspace), stored_key)
             secret = _embedded(secret, PrivateVectorizer(workspace))
             self.write_encrypted(*(encrypt(record, cipher) for record in secret))
-        if changes.puts or changes.deletes or changes.meta:
+        if any((changes.puts, changes.deletes, changes.meta, changes.tombstones, changes.lifted)):
             checkpoint()
             workspace.engine.commit(changes)
 

@@ -28,7 +28,7 @@ from omni_recall.text.dates.parsing import parse_moment
 
 Value = TypeVar("Value")
 
-FORMAT = Format(Migration())
+FORMAT = Format(Migration(), Migration())
 _FORMAT_KEY = "omni_recall"
 _EMOTION_WORDS = {"extreme": 1.0, "high": 0.8, "medium": 0.5, "low": 0.2}
 _TIMES = ("unlock_at", "updated_at", "used_at")

@@ -4,7 +4,7 @@ import os
 import platform
 import sqlite3
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
@@ -81,6 +81,9 @@ class MarkdownEngine:
     def versions(self, store: Store) -> dict[str, int]:
         return self._open_index().versions(store)
 
+    def tombstones(self, keys: Sequence[str]) -> set[str]:
+        return self._open_index().tombstones(keys)
+
     def candidates(self, where: Filter, probe: Probe) -> Candidates:
         return self._open_index().candidates(where, probe)
 
@@ -95,11 +98,14 @@ class MarkdownEngine:
             index = self._index
             with index.transaction(write=True):
                 changes, ids = self._with_changed_bullets(changes)
+                keys = [*changes.tombstones, *changes.all_lifted()]
+                recorded = index.tombstones(keys)
                 index.commit(replace(changes, scrub=False))
+                toggled = recorded ^ index.tombstones(keys)
                 if rekeyed := "key" in changes.meta:
                     self._require_readable_secrets()
-                if ids or rekeyed:
-                    self._write(ids, with_marker=rekeyed)
+                if ids or rekeyed or toggled:
+                    self._write(ids, with_marker=rekeyed, tombstones=toggled)
             if changes.scrub:
                 index.commit(Changes(scrub=True))  # the log clears only outside a transaction
 
@@ -234,9 +240,12 @@ class MarkdownEngine:
             if (store := place_of(path).store) and store.encrypted:
                 raise StorageError(f"The key cannot change yet. {problem}")
 
-    def _write(self, ids: set[str], with_marker: bool) -> None:
+    def _write(self, ids: set[str], with_marker: bool, tombstones: Collection[str] = ()) -> None:
         index, indexed = self._index, self._files
-        edits = EditPlanner(self._root, self._writer, index, indexed).edits(ids)
+        planner = EditPlanner(self._root, self._writer, index, indexed)
+        if tombstones:
+            planner.add_tombstones(tombstones)
+        edits = planner.edits(ids)
         if with_marker or MARKER not in indexed.digests:
             edits[MARKER] = [Edit(None, marker_text(index.meta("key")))]
         files = []

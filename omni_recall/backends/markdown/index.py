@@ -3,7 +3,7 @@
 import secrets
 import sqlite3
 import time
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Literal, NamedTuple
 
@@ -12,6 +12,7 @@ from omni_recall.backends.engine import Changes, Filter, Put, Read
 from omni_recall.backends.migrations import Format, Migration
 from omni_recall.backends.sqlite.engine import SqliteEngine
 from omni_recall.backends.sqlite.schema import SqliteStatement
+from omni_recall.backends.sqlite.writes import set_tombstones
 from omni_recall.backends.statement import by_store
 from omni_recall.records import SEARCHABLE_STATES, Record, Store
 
@@ -25,8 +26,12 @@ create index if not exists bullets_claim on bullets (claim);
 create index if not exists bullets_uid on bullets (uid);
 create index if not exists bullets_number on bullets (number);
 """
+_TOMBSTONE_LINES = """
+create table tombstone_lines (key text, path text, count integer, primary key (key, path))
+without rowid
+"""
 # Of these tables alone. The rest of the index follows the SQLite format.
-FORMAT = Format(Migration(_TABLES))
+FORMAT = Format(Migration(_TABLES), Migration(_TOMBSTONE_LINES))
 _VERSION_KEY = "index format"
 _REVISION_KEY = "edition"
 
@@ -92,6 +97,30 @@ class Index(SqliteEngine):
             db.executemany("delete from bullets where path = ? and key = ?", (b[:2] for b in gone))
             db.executemany("replace into bullets values (?, ?, ?, ?, ?)", added)
 
+    def tombstone_counts(self, keys: Collection[str]) -> dict[str, int]:
+        sql = SqliteStatement()
+        listed = sql.among("key", list(keys))
+        query = f"select key, max(count) from tombstone_lines where {listed} group by key"
+        with self.transaction() as db:
+            return dict(db.execute(query, sql.parameters))
+
+    def record_tombstone_lines(self, path: str, counts: Mapping[str, int], whole: bool) -> set[str]:
+        """Takes lines added to a file, or all that it has. Returns the keys that they affect."""
+        with self.transaction(write=True) as db:
+            affected = set(counts)
+            if whole:
+                lines = "from tombstone_lines where path = ?"
+                known = db.execute(f"select key, count {lines}", (path,))
+                affected = {key for key, _ in counts.items() ^ set(known)}
+                db.execute(f"delete {lines}", (path,))
+            db.executemany(
+                "replace into tombstone_lines values (?, ?, ?)",
+                ((key, path, count) for key, count in counts.items()),
+            )
+            recorded = [key for key, count in self.tombstone_counts(affected).items() if count % 2]
+            set_tombstones(db, recorded, list(affected))
+            return affected
+
     def last_number(self) -> int:
         with self.transaction() as db:
             return int(db.execute("select max(number) from bullets").fetchone()[0] or 0)
@@ -113,7 +142,10 @@ class Index(SqliteEngine):
         """Stores records from files, each with whether its vectors still fit. Searchable ones are
         left unindexed, for the layer that knows how to find their terms."""
         with self.transaction(write=True) as db:
-            self.commit(Changes([Put(record, _NO_TERMS, fit) for record, fit in records], gone))
+            puts = [Put(record, _NO_TERMS, fit) for record, fit in records]
+            # Only a line in a file lifts a tombstone.
+            kept = list(self.tombstones([record.id for record, _ in records]))
+            self.commit(Changes(puts, gone, tombstones=kept))
             # Versions start from the clock, so that one read from an earlier index never matches.
             version = time.time_ns() // 1000
             for store, own in by_store(record for record, _ in records).items():

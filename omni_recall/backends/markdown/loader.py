@@ -13,6 +13,7 @@ from omni_recall.backends.markdown.index import Index, IndexedBullet
 from omni_recall.backends.markdown.layout import place_of
 from omni_recall.backends.markdown.marker import MARKER
 from omni_recall.backends.markdown.text_files import TextFile, read_text_file
+from omni_recall.backends.markdown.tombstones import counts_in, is_tombstone_file
 from omni_recall.errors import InputError
 from omni_recall.feedback import checkpoint
 from omni_recall.records import SEARCHABLE_STATES, Record, State
@@ -60,6 +61,8 @@ class Loader:
         checkpoint()
         if path == MARKER:
             return path, digest, None
+        if is_tombstone_file(path):
+            return self._read_tombstones(path, digest)
         known = {old.key: old for old in self._index.bullets("path", [path])}
         if digest is None:
             self._gone += known.values()
@@ -79,6 +82,17 @@ class Loader:
                 f"{self._root / path} has a merge conflict. Both sides count until it is resolved."
             )
         return path, file.digest, problem
+
+    def _read_tombstones(self, path: str, digest: str | None) -> tuple[str, str | None, str | None]:
+        counts = {}
+        if digest is not None:
+            try:
+                digest, text, _ = read_text_file(self._root / path)
+            except InputError as error:
+                return path, digest, f"{error} Until then it is left as it is, and not read."
+            counts = counts_in(text)
+        self._index.record_tombstone_lines(path, counts, whole=True)
+        return path, digest, None
 
     def _parse(self, path: str) -> tuple[TextFile, dict[str, Block]]:
         if path not in self._parsed:

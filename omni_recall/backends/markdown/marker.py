@@ -12,7 +12,7 @@ from omni_recall.files import decode, read_bytes
 
 MARKER = "omni-recall.json"
 
-FORMAT = Format(Migration())
+FORMAT = Format(Migration(), Migration())
 
 
 class Marker(NamedTuple):

@@ -3,9 +3,10 @@
 import os
 from collections import defaultdict
 from collections.abc import Collection
-from itertools import count
+from itertools import count, starmap
 from pathlib import Path
 
+from omni_recall.backends.markdown import tombstones
 from omni_recall.backends.markdown.blocks import Edit, key_of
 from omni_recall.backends.markdown.bullets import to_bullet
 from omni_recall.backends.markdown.index import Index, IndexedBullet, IndexedFiles
@@ -51,18 +52,31 @@ class EditPlanner:
         index.replace_bullets(old, added)
         return self._edits
 
+    def add_tombstones(self, keys: Collection[str]) -> None:
+        """Takes keys that were just recorded or just lifted."""
+        earlier = self._index.tombstone_counts(keys)
+        counts = {key: earlier.get(key, 0) + 1 for key in sorted(keys)}
+        lines = "\n".join(starmap(tombstones.to_line, counts.items()))
+        path = self._next_file(f"{tombstones.FOLDER}{self._writer}-", tombstones.SUFFIX, len(lines))
+        self._edits[path].append(Edit(None, lines))
+        self._index.record_tombstone_lines(path, counts, whole=False)
+
     def _file_for(self, record: Record, length: int) -> str:
-        prefix = file_prefix(record, self._writer)
-        number, size = self._open_files.get(prefix) or self._last_file(prefix)
+        return self._next_file(file_prefix(record, self._writer), ".md", length)
+
+    def _next_file(self, prefix: str, suffix: str, length: int) -> str:
+        number, size = self._open_files.get(prefix) or self._last_file(prefix, suffix)
         if size >= FULL_FILE:
             number, size = number + 1, 0
         self._open_files[prefix] = number, size + length
-        return _path(prefix, number)
+        return _path(prefix, number, suffix)
 
-    def _last_file(self, prefix: str) -> tuple[int, int]:
-        endings = (p[len(prefix) : -3] for p in self._files.digests if p.startswith(prefix))
+    def _last_file(self, prefix: str, suffix: str) -> tuple[int, int]:
+        endings = (
+            p[len(prefix) : -len(suffix)] for p in self._files.digests if p.startswith(prefix)
+        )
         number = max((int(ending) for ending in endings if ending.isdecimal()), default=1)
-        if (path := _path(prefix, number)) in self._files.problems:
+        if (path := _path(prefix, number, suffix)) in self._files.problems:
             return number, FULL_FILE
         try:
             return number, os.path.getsize(self._root / path)
@@ -70,5 +84,5 @@ class EditPlanner:
             return number, 0
 
 
-def _path(prefix: str, number: int) -> str:
-    return f"{prefix}{number:03}.md"
+def _path(prefix: str, number: int, suffix: str) -> str:
+    return f"{prefix}{number:03}{suffix}"

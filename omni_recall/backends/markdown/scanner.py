@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from omni_recall.backends.markdown.marker import MARKER
 from omni_recall.backends.markdown.text_files import LARGEST_FILE, digest_of
+from omni_recall.backends.markdown.tombstones import is_tombstone_file
 from omni_recall.errors import InputError, StorageError
 from omni_recall.files import read_bytes
 from omni_recall.records import storable
@@ -92,7 +93,7 @@ class Scanner:
         if entry.name.startswith("."):
             if path.endswith(self._temporary_suffix):
                 listing.leftovers.append(path)
-        elif path.lower().endswith(".md") or path == MARKER or entry.is_dir():
+        elif path.lower().endswith(".md") or _is_own(path) or entry.is_dir():
             # A link that came by `git pull` could lead reads and writes anywhere.
             if entry.is_symlink() or not (path.isascii() or storable(path) == path):
                 listing.skipped.append(path)
@@ -100,6 +101,10 @@ class Scanner:
                 listing.folders.append(f"{path}/")
             elif entry.is_file():
                 listing.files.append(path)
+
+
+def _is_own(path: str) -> bool:
+    return path == MARKER or is_tombstone_file(path)
 
 
 def _signature(status: os.stat_result) -> Signature:

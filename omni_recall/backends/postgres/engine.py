@@ -1,7 +1,7 @@
 """The Postgres engine. Every call is one round trip and leaves no session state."""
 
 import binascii
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
@@ -84,6 +84,10 @@ class PostgresEngine:
     def versions(self, store: Store) -> dict[str, int]:
         query = f"select json_object_agg(uid, version) from {store}"
         return dict(self._checked_read(PostgresStatement(), query, 0)[0] or {})
+
+    def tombstones(self, keys: Sequence[str]) -> set[str]:
+        sql = PostgresStatement()
+        return set(self._checked_read(sql, f"select array({sql.tombstones(keys)})", 0)[0])
 
     def candidates(self, where: Filter, probe: Probe) -> Candidates:
         sql = PostgresStatement()

@@ -53,6 +53,11 @@ def write_statements(sql: PostgresStatement, changes: Changes) -> Iterator[str]:
         yield _put(sql, store, stored, [_row(put) for put in puts])
     if uses := imported_uses(written):
         yield sql.add_uses(uses)
+    if lifted := changes.all_lifted():
+        yield sql.lift(lifted)
+    if changes.tombstones:
+        keys = sql.bind(list(changes.tombstones))
+        yield f"insert into omni_tombstones select unnest({keys}::text[]) on conflict do nothing"
 
 
 def _put(sql: PostgresStatement, store: Store, stored: bool, rows: list[Json]) -> str:

@@ -92,6 +92,11 @@ class SqliteEngine:
         with self.transaction() as db:
             return dict(db.execute(f"select uid, version from {store}"))
 
+    def tombstones(self, keys: Sequence[str]) -> set[str]:
+        sql = SqliteStatement()
+        with self.transaction() as db:
+            return {key for (key,) in db.execute(sql.tombstones(keys), sql.parameters)}
+
     def candidates(self, where: Filter, probe: Probe) -> Candidates:
         with self.transaction() as db:
             return Search(db, self._mirrors[where.store], where, probe).candidates()

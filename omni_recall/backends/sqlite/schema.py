@@ -105,5 +105,6 @@ def _in_each(stores: Iterable[Store], script: str) -> str:
 
 
 FORMAT = Format(
-    Migration(f"{_SHARED}; {_in_each(Store, _TABLE)} {_in_each(SEARCHABLE_STORES, _SEARCH)}")
+    Migration(f"{_SHARED}; {_in_each(Store, _TABLE)} {_in_each(SEARCHABLE_STORES, _SEARCH)}"),
+    Migration("create table omni_tombstones (key text primary key) without rowid", reindex=True),
 )

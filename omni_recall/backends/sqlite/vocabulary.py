@@ -25,9 +25,10 @@ def count_terms(db: sqlite3.Connection, store: Store, changes: Counter[str]) -> 
     db.executemany(f"insert into {store}_spellings (rowid, term) values (?, ?)", _padded(added))
     if rarer := [term for term, change in changes.items() if change < 0]:
         gone = db.execute(
-            f"delete from {store}_terms where term {_LISTED} and frequency <= 0 returning id, term",
+            f"select id, term from {store}_terms where term {_LISTED} and frequency <= 0",
             (orjson.dumps(rarer).decode(),),
         ).fetchall()
+        db.executemany(f"delete from {store}_terms where id = ?", (row[:1] for row in gone))
         db.executemany(
             f"insert into {store}_spellings ({store}_spellings, rowid, term) "
             "values ('delete', ?, ?)",

@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections import Counter, defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from itertools import islice
 
 import orjson
@@ -22,6 +22,13 @@ def add_uses(db: sqlite3.Connection, uses: Mapping[str, Use]) -> None:
     while batch := dict(islice(remaining, 200)):  # within SQLite's limit on parameters
         sql = SqliteStatement()
         db.execute(sql.add_uses(batch), sql.parameters)
+
+
+def set_tombstones(db: sqlite3.Connection, added: Sequence[str], lifted: Sequence[str]) -> None:
+    if lifted:
+        sql = SqliteStatement()
+        db.execute(sql.lift(lifted), sql.parameters)
+    db.executemany("insert or ignore into omni_tombstones values (?)", zip(added))
 
 
 def _command_indexes(db: sqlite3.Connection, store: Store, command: str) -> None:
@@ -80,6 +87,7 @@ class Writer:
         for put in changes.puts:
             self._put(put)
         add_uses(db, imported_uses(put.record for put in changes.puts))
+        set_tombstones(db, changes.tombstones, changes.all_lifted())
         for store, terms in self._terms.items():
             count_terms(db, store, terms)
             db.execute(

@@ -1,0 +1,15 @@
+-- Opaque keys that stand for what must not come back, such as the ids of purged rows.
+create table if not exists public.omni_tombstones (key text collate "C" primary key);
+alter table public.omni_tombstones enable row level security;
+
+do $$
+declare
+  grantee text;
+begin
+  for grantee in
+    select 'public' union all
+    select rolname::text from pg_roles where rolname in ('anon', 'authenticated', 'service_role')
+  loop
+    execute format('revoke all on table public.omni_tombstones from %s', grantee);
+  end loop;
+end $$;
