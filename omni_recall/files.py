@@ -42,6 +42,10 @@ def decode(
         raise InputError(f"{name} is not in the {encoding} encoding. {fix}") from None
 
 
+def with_line_feeds(text: str) -> str:
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
 def encoded_like(original: bytes, text: str) -> bytes:
     """With the original's byte-order mark and encoding; without a mark, as UTF-8."""
     if codec := marked_codec(original):

@@ -44,7 +44,7 @@ class _Service(ABC):
                 rows += answer
             vectors = np.array(rows, dtype=np.float32)
             usable = bool(np.isfinite(vectors).all() and vectors.any(axis=1).all())
-        except (KeyError, TypeError, ValueError):
+        except (AttributeError, KeyError, TypeError, ValueError):
             usable = False
         if not usable or vectors.ndim != 2:
             raise ModelError(f"{name} gave a reply that holds no usable vectors")
@@ -68,7 +68,11 @@ class LlmHub(_Service):
     def _request(self, texts: Sequence[str], query: bool) -> list[Any]:
         options = {"dimensions": self._dimensions} if self._dimensions else {}
         data = self._post("/embeddings", texts, encoding_format="base64", **options)["data"]
-        by_index = {entry["index"]: entry["embedding"] for entry in data}
+        # Gemini leaves out an index of 0. Some services give none at all, and keep the order.
+        indexes = [entry.get("index") or 0 for entry in data]
+        if all(entry.get("index") is None for entry in data):
+            indexes = list(range(len(data)))
+        by_index = {index: entry["embedding"] for index, entry in zip(indexes, data, strict=True)}
         return [
             np.frombuffer(base64.b64decode(vector), "<f4") if isinstance(vector, str) else vector
             for vector in (by_index[index] for index in range(len(data)))

@@ -11,6 +11,7 @@ from omni_recall.records import Record
 from omni_recall.search.calibration import Calibration
 from omni_recall.services.chat import ChatModel
 from omni_recall.text.duplicates import overlap
+from omni_recall.text.redaction import redact
 from omni_recall.text.terms import terms
 
 SMALLEST_CLUSTER = 3
@@ -50,8 +51,6 @@ class Summariser:
     def _by_model(self, cluster: Sequence[Record]) -> str | None:
         if not self._chat:
             return None
-        from omni_recall.text.redaction import redact
-
         notes = sorted(
             f"{r.created_at:%Y-%m-%d %H:%M}: {redact(r.content)[:1000]}" for r in cluster
         )
@@ -67,7 +66,8 @@ def _extract(cluster: Sequence[Record]) -> str:
     """The latest word on the subject, and the most central one that it does not correct."""
     newest = max(cluster, key=lambda record: (record.created_at, record.seq))
     others = [record for record in cluster if overlap(record.content, newest.content) < 0.8]
-    quotes = (" ".join(record.content.split()) for record in [newest, *others][:_QUOTED])
+    # Redacted first, since a secret that is cut short can no longer be recognised.
+    quotes = (" ".join(redact(record.content).split()) for record in [newest, *others][:_QUOTED])
     return " | ".join(q if len(q) <= _QUOTE_LENGTH else f"{q[:_QUOTE_LENGTH]}…" for q in quotes)
 
 

@@ -10,6 +10,7 @@ from omni_recall.backends.engine import Filter, Read
 from omni_recall.backends.statement import by_store
 from omni_recall.errors import EncryptionError, InputError, UsageError
 from omni_recall.feedback import checkpoint, notice, progress
+from omni_recall.files import with_line_feeds
 from omni_recall.records import Origin, Record
 from omni_recall.results import ImportReport
 from omni_recall.storage.batch import Batch
@@ -128,6 +129,7 @@ def _add_encrypted(workspace: Workspace, records: list[Record]) -> int:
 
 def _objects(text: str, name: str) -> Iterator[tuple[str, Any, bool]]:
     """Each object, with its place in the file and whether it is in yishi's layout."""
+    text = with_line_feeds(text)
     first, _, rest = text.lstrip().partition("\n")
     one_document = re.match(r'\[|\{\s*$|\{\s*"(version|export_date|total|memories)"', first)
     whole = not rest.strip() or (one_document and not first.rstrip().endswith("}"))

@@ -316,3 +316,17 @@ def test_any_damage_to_the_bytes(name, place, cut, noise):
 def test_any_text_round_trips(name, text):
     dialogue = [("user", f"a{text}z"), ("assistant", f"a{text}z")]
     assert said(parse_transcript(FORMATS[name](dialogue))) == dialogue
+
+
+@pytest.mark.parametrize("end", ["\r", "\r\n"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "User: one\nmore\nAssistant: two\n",
+        '{"role": "user", "content": "one\\rmore"}\n\n{"role": "assistant", "content": "two"}\n',
+        '[\n{"role": "user", "content": "one\\nmore"},\n{"role": "assistant", "content": "two"}\n]',
+    ],
+)
+def test_every_line_end_reads_alike(text, end):
+    turns = parse_transcript(text.replace("\n", end).encode())
+    assert [(t.role, t.text) for t in turns] == [("user", "one\nmore"), ("assistant", "two")]

@@ -33,6 +33,26 @@ def test_texts_go_in_batches_and_vectors_are_placed_by_index(service):
     assert np.allclose(vectors, [vector_for(text, 1536) for text in texts], atol=1e-6)
 
 
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda data: [{k: v for k, v in entry.items() if v != 0} for entry in data[::-1]],
+        lambda data: [{"embedding": entry["embedding"]} for entry in data],
+    ],
+    ids=["where it is 0", "everywhere"],
+)
+def test_the_index_may_be_left_out(service, change):
+    service.fault = altered(change)
+    texts = ["one", "two", "three"]
+    assert np.allclose(hub(service).embed(texts), [vector_for(t, 1536) for t in texts], atol=1e-6)
+
+
+def test_a_reply_whose_order_cannot_be_told_is_refused(service):
+    service.fault = altered(lambda data: [{"embedding": [1]}, {"embedding": [2]}, data[2]])
+    with pytest.raises(ModelError, match="no usable vectors"):
+        hub(service).embed(["one", "two", "three"])
+
+
 def test_a_plain_list_is_accepted_in_place_of_base64(service):
     service.fault = altered(lambda _: [{"index": 0, "embedding": [3, 4]}])
     assert np.allclose(hub(service).embed(["x"]), [[0.6, 0.8]])

@@ -18,7 +18,7 @@ def test_an_interrupted_download_starts_again_and_is_then_used_offline(open_shel
             self.file = folder / self.path.partition("/resolve/")[2].partition("/")[2]
             found = self.file.is_file()
             self.send_response(200 if found else 404)
-            self.send_header("X-Repo-Commit", "0" * 40)
+            self.send_header("X-Repo-Commit", folder.name)
             self.send_header(
                 "ETag", hashlib.sha1(self.file.name.encode() + self.path.encode()).hexdigest()
             )

@@ -58,4 +58,4 @@ def _tail(path: Path) -> bytes:
         return b""
     with path.open("rb") as file:
         file.seek(max(0, file.seek(0, os.SEEK_END) - _TAIL_BYTES))
-        return file.read().rpartition(b"\n")[0]
+        return file.read().replace(b"\r", b"\n").rpartition(b"\n")[0]

@@ -2,6 +2,7 @@
 
 import re
 
+from omni_recall.files import with_line_feeds
 from omni_recall.records import storable
 
 _FRAMES = (
@@ -24,7 +25,7 @@ _REQUEST_HEADING = re.compile(r"^## My request(?: for Codex)?:", re.MULTILINE)
 
 
 def without_injected(text: str) -> str:
-    text = _FRAMED.sub("", storable(text).replace("\r\n", "\n")).strip()
+    text = _FRAMED.sub("", with_line_feeds(storable(text))).strip()
     if text.startswith(_WHOLLY_INJECTED):
         return ""
     return _REQUEST_HEADING.split(text)[-1].strip()

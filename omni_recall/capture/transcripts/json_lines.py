@@ -13,7 +13,8 @@ from omni_recall.errors import InputError
 from omni_recall.files import decode, require_within_limit
 from omni_recall.records import Json
 
-_CHECKED_BYTES = 1 << 16
+_CHECKED_BYTES = _BLOCK_BYTES = 1 << 16
+_LINE_ENDS = (b"\n", b"\r")
 _KNOWN_FIELDS = {"type", "role", "messages"}
 
 
@@ -39,7 +40,7 @@ def read_lines(stream: BinaryIO, name: str, origin: str, bookmark: Json) -> Tran
     model_input: list[tuple[int, Turn]] = []
     end, damaged, recognised = start, 0, False
     for offset, data in _lines(stream, start, name):
-        finished = data.endswith(b"\n")
+        finished = data.endswith(_LINE_ENDS)
         if not finished and not data.rstrip().endswith(b"}"):
             break  # still being written, perhaps in the middle of a character
         line = parse_json(decode(data, name))
@@ -76,12 +77,19 @@ def _line_turns(line: Json, first_line: Json, origin: str, offset: int) -> list[
 
 def _lines(stream: BinaryIO, offset: int, name: str) -> Iterator[tuple[int, bytes]]:
     stream.seek(offset)
-    while line := stream.readline(unpacking.MAX_BYTES + 1):
+    line = bytearray()
+    while block := stream.read(_BLOCK_BYTES):
         feedback.checkpoint()
-        require_within_limit(len(line), f"A line of {name}", unpacking.MAX_BYTES)
-        if not line.isspace():
-            yield offset, line
-        offset += len(line)
+        for piece in block.splitlines(keepends=True):
+            line += piece
+            require_within_limit(len(line), f"A line of {name}", unpacking.MAX_BYTES)
+            if piece.endswith(_LINE_ENDS):
+                if not line.isspace():
+                    yield offset, bytes(line)
+                offset += len(line)
+                line.clear()
+    if line.strip():
+        yield offset, bytes(line)
 
 
 def _check(stream: BinaryIO, end: int) -> str:

@@ -8,11 +8,12 @@ from huggingface_hub import hf_hub_download
 from huggingface_hub.errors import RemoteEntryNotFoundError
 from tqdm import tqdm
 
+from omni_recall.embeddings.transformer.pinned import PINNED
+from omni_recall.embeddings.transformer.pooling import MODULES, pooling_config
 from omni_recall.errors import ModelError
 from omni_recall.feedback import current_listener
 
-_POOLING = "1_Pooling/config.json"
-_FILES = (_POOLING, "config.json", "tokenizer.json", "model.safetensors")
+_FILES = ("config.json", "tokenizer.json", "model.safetensors")
 
 
 def download(model: str) -> Path:
@@ -30,15 +31,21 @@ def download(model: str) -> Path:
             if (megabytes := int(self.total or 0) >> 20) > 20:
                 listener.progress(f"Downloading {model} (MB)", int(self.n) >> 20, megabytes)
 
-    listener.notice(f"Setting up {model}. This happens once; afterwards it runs offline.")
-    for name in _FILES:
+    def fetch(name: str, revision: str | None, optional: bool = False) -> Path | None:
         try:
-            path = hf_hub_download(model, name, tqdm_class=Bar)
+            return Path(hf_hub_download(model, name, revision=revision, tqdm_class=Bar))
         except Exception as error:  # the hub's transports share no error class
-            if name == _POOLING and isinstance(error, RemoteEntryNotFoundError | FileNotFoundError):
-                continue
+            if optional and isinstance(error, RemoteEntryNotFoundError | FileNotFoundError):
+                return None
             raise ModelError(
                 f"{model} could not be downloaded ({type(error).__name__}); "
                 "check the network, or set OMNI_RECALL_MODEL_DIR to a folder with its files"
             ) from None
-    return Path(path).parent
+
+    listener.notice(f"Setting up {model}. This happens once; afterwards it runs offline.")
+    pin = PINNED.get(model)
+    if not pin:
+        modules = fetch(MODULES, None, optional=True)
+        fetch(pooling_config(modules), None, optional=True)
+    paths = [fetch(name, pin.revision if pin else None) for name in _FILES]
+    return next(path.parent for path in paths if path)

@@ -14,7 +14,10 @@ from safetensors import SafetensorError, safe_open
 from sentencepiece import sentencepiece_model_pb2
 
 from omni_recall.embeddings.transformer.graph import Head, build_graph, quantize
+from omni_recall.embeddings.transformer.pinned import PINNED
+from omni_recall.embeddings.transformer.pooling import read_pooling
 from omni_recall.errors import ModelError
+from omni_recall.feedback import notice
 
 _TABLE_BLOCK = 8192
 
@@ -32,23 +35,24 @@ def prepare(model: str, folder: Path | None, target: Path) -> None:
         draft = Path(f"{target}.draft")
         draft.mkdir(exist_ok=True)
         try:
-            _convert(folder, draft)
-        except (OSError, KeyError, ValueError, SafetensorError) as error:
+            _convert(model, folder, draft)
+        except (OSError, KeyError, TypeError, ValueError, SafetensorError) as error:
             raise ModelError(f"the model in {folder} cannot be prepared ({error})") from None
         draft.rename(target)
 
 
-def _convert(source: Path, target: Path) -> None:
+def _convert(model: str, source: Path, target: Path) -> None:
     config = json.loads((source / "config.json").read_bytes())
     if config["model_type"] not in ("bert", "xlm-roberta"):
         raise ValueError("only BERT and XLM-R models run locally")
     tensors: Any = safe_open(source / "model.safetensors", "np")
-    names = {name.removeprefix("roberta.").removeprefix("bert."): name for name in tensors.keys()}  # noqa: SIM118
+    names = {_plain_name(name): name for name in tensors.keys()}  # noqa: SIM118
 
     def weights(name: str) -> NDArray[np.float32]:
         return np.asarray(tensors.get_tensor(names[name]), np.float32)
 
-    (target / "graph.onnx").write_bytes(build_graph(weights, config, _head(source, config)))
+    head = _head(model, source, config)
+    (target / "graph.onnx").write_bytes(build_graph(weights, config, head))
 
     table = tensors.get_tensor(names["embeddings.word_embeddings.weight"])
     blocks = [
@@ -69,12 +73,23 @@ def _convert(source: Path, target: Path) -> None:
         shutil.copyfile(source / "tokenizer.json", target / "tokenizer.json")
 
 
-def _head(source: Path, config: dict[str, Any]) -> Head:
-    if config["architectures"][0].endswith("SequenceClassification"):
+def _plain_name(tensor: str) -> str:
+    name = tensor.removeprefix("roberta.").removeprefix("bert.")
+    # Some checkpoints use TensorFlow's names for these two.
+    return name.replace("Norm.gamma", "Norm.weight").replace("Norm.beta", "Norm.bias")
+
+
+def _head(model: str, source: Path, config: dict[str, Any]) -> Head:
+    if any(name.endswith("SequenceClassification") for name in config.get("architectures") or ()):
         return "score"
-    pooling = source / "1_Pooling" / "config.json"
-    mean = pooling.exists() and json.loads(pooling.read_bytes())["pooling_mode_mean_tokens"]
-    return "mean" if mean else "cls"
+    pin = PINNED.get(model)
+    if pooling := read_pooling(source) or (pin.pooling if pin else None):
+        return pooling
+    notice(
+        f"{model} does not say how it pools, so its first token is used. For the mean, give a "
+        'folder whose 1_Pooling/config.json holds {"pooling_mode": "mean"}.'
+    )
+    return "cls"
 
 
 def _sentencepiece_model(tokenizer: dict[str, Any]) -> bytes:
@@ -86,9 +101,9 @@ def _sentencepiece_model(tokenizer: dict[str, Any]) -> bytes:
         kind = kinds.CONTROL if piece in special else kinds.NORMAL
         unknown = number == tokenizer["model"]["unk_id"]
         proto.pieces.add(piece=piece, score=score, type=kinds.UNKNOWN if unknown else kind)
-    normalizer = tokenizer["normalizer"]
+    normalizer = tokenizer["normalizer"] or {}
     for step in normalizer.get("normalizers", [normalizer]):
-        if step["type"] == "Precompiled":
+        if step.get("type") == "Precompiled":
             charsmap = base64.b64decode(step["precompiled_charsmap"])
             proto.normalizer_spec.precompiled_charsmap = charsmap
     return bytes(proto.SerializeToString())
