@@ -4,6 +4,7 @@ import re
 
 from rapidfuzz.distance import OSA
 
+from omni_recall.text.folding import without_accents
 from omni_recall.text.terms import terms
 
 _MOST_TYPOS = 12
@@ -15,7 +16,7 @@ _ENDINGS = ("", "e", "s", "es", "ed", "er", "ing", "ion", "ation", "ment", "ence
 
 def possible_typos(text: str) -> list[tuple[str, str]]:
     """Each plain word's term, and the word."""
-    plain = dict.fromkeys(word.lower() for word in _PLAIN_WORD.findall(text))
+    plain = dict.fromkeys(word.lower() for word in _PLAIN_WORD.findall(without_accents(text)))
     return [(term, word) for word in plain for term in terms(word) if len(term) > 3][:_MOST_TYPOS]
 
 

@@ -1,24 +1,45 @@
-"""Text to search terms: English stems, Chinese characters and pairs, and whole identifiers."""
+"""Text to search terms: stems without accents, whole identifiers, and for scripts without spaces
+the characters or syllables and their pairs."""
 
 import re
 import threading
 import unicodedata
 from functools import lru_cache
+from itertools import pairwise
 
 from Stemmer import Stemmer
+
+from omni_recall.text.folding import simplified, without_accents, without_vowel_marks
 
 # Stored indexes hold these terms, so a change here needs a migration that rebuilds them.
 
 LONGEST_TERM = 64
 CJK = r"\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7af\uf900-\ufaff\U00020000-\U0003134f"
 CJK_CHARACTER = re.compile(f"[{CJK}]")
-_LETTER = rf"(?:[^\W_{CJK}]|[\u0300-\u036f\u0900-\u0963\u0980-\u0dff\u0e31-\u0e4e])"
+# The letters and marks of Thai, Lao, Burmese and Khmer, without their digits and punctuation.
+_UNSPACED = (
+    r"\u0e01-\u0e2e\u0e30-\u0e3a\u0e40-\u0e45\u0e47-\u0e4e\u0e81-\u0eae\u0eb0-\u0ec4\u0ec8-\u0ece"
+    r"\u0edc-\u0edf\u1000-\u103f\u1050-\u108f\u1780-\u17d3"
+)
+_UNSPACED_CHARACTER = re.compile(f"[{_UNSPACED}]")
+# Some writers put a zero-width space between words, and others do not.
+_UNSPACED_RUN = re.compile(rf"([{_UNSPACED}][{_UNSPACED}\u200b\u200c]*)")
+# The least that no word boundary can fall inside: a letter with all that depends on it.
+_CLUSTER = re.compile(
+    r"[\u0e40-\u0e44\u0ec0-\u0ec4]?."  # a Thai or Lao vowel may stand before its consonant
+    r"(?:[\u1039\u17d2]."  # a Burmese or Khmer consonant stacked below
+    r"|[\u1000-\u1021]\u1037?\u103a"  # the consonant that closes a Burmese syllable
+    r"|[\u0e30-\u0e3a\u0e45\u0e47-\u0e4e\u0eb0-\u0ebd\u0ec8-\u0ece"  # vowels and tones
+    r"\u102b-\u103e\u17b4-\u17d3])*"
+)
+_LETTER = rf"(?:[^\W_{CJK}]|[\u0300-\u036f\u0900-\u0963\u0980-\u0dff{_UNSPACED}])"
 _TOKEN = re.compile(
     rf"([{CJK}]+)|({_LETTER}++(?:(?:_+|::|[-./:@']){_LETTER}++)*+(?:(?:\+\+|#)(?!\w))?)"
 )
 _JOINERS = re.compile(r"[-_./:@'+#]+")
 _CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 _IDENTIFIER_MARK = re.compile(r"[\d_/:@+#]|\w\.\w\w|[a-z][A-Z]|[A-Z]-[A-Z]")
+_ARABIC_ARTICLE = re.compile(r"^(?:[وبكف]?ال|لل)(?=\w{3})")  # alone, or after "and", "in", "for"
 _CONTRACTION = re.compile(r"(?:n't|'(?:s|re|ve|ll|d|m))$", re.IGNORECASE)
 
 _STOP_WORDS = """
@@ -54,15 +75,21 @@ _stemming = threading.Lock()
 def terms(text: str) -> list[str]:
     """In order, with repeats. A term holds no space, quote or backslash."""
     found: list[str] = []
-    for run, token in _TOKEN.findall(_normalized(text)):
-        if run:
-            found += run
-            found += _pairs(run)
-        elif len(token) <= 4 * LONGEST_TERM:
-            found += _token_terms(token)
-        else:
-            found += _token_terms.__wrapped__(token)
+    for place, part in enumerate(_by_spacing(text)):
+        found += _cluster_terms(part) if place % 2 else _spaced_terms(part)
     return found
+
+
+def share_of_word(term: str) -> float:
+    """How much of one word of a query a term stands for, since some words give several."""
+    if term.isascii():
+        return 1.0
+    if CJK_CHARACTER.match(term):
+        return 0.25 if len(term) == 1 else 0.5
+    if _UNSPACED_CHARACTER.match(term):
+        return 0.25 if _CLUSTER.fullmatch(term) else 0.5
+    # The spelling with accents, or with the article, only adds to the plain term beside it.
+    return 0.25 if without_accents(term) != term or _ARABIC_ARTICLE.match(term) else 1.0
 
 
 def words(text: str) -> list[str]:
@@ -76,9 +103,8 @@ def words(text: str) -> list[str]:
 def identifiers(text: str) -> list[str]:
     """The terms that stand for whole identifiers and numbers: DEC-0054, C++, user_id, getUser."""
     found = []
-    for _, token in _TOKEN.findall(_normalized(text)):
-        if _IDENTIFIER_MARK.search(token):
-            bare = _bare(token)
+    for _, token in _TOKEN.findall(" ".join(_by_spacing(text)[::2])):
+        if _IDENTIFIER_MARK.search(token) and (bare := _bare(without_accents(token))):
             found.append((bare.casefold() if _JOINERS.search(bare) else _stem(bare))[:LONGEST_TERM])
     return found
 
@@ -88,7 +114,35 @@ def _bare(token: str) -> str:
 
 
 def _normalized(text: str) -> str:
-    return unicodedata.normalize("NFKC", text).replace("’", "'")
+    if text.isascii():
+        return text
+    return without_vowel_marks(unicodedata.normalize("NFKC", text).replace("’", "'"))
+
+
+def _by_spacing(text: str) -> list[str]:
+    """The text, folded, with each run of Thai, Lao, Burmese or Khmer at an odd place."""
+    return [text] if text.isascii() else _UNSPACED_RUN.split(simplified(_normalized(text)))
+
+
+def _spaced_terms(text: str) -> list[str]:
+    found: list[str] = []
+    for run, token in _TOKEN.findall(text):
+        if run:
+            found += run
+            found += _pairs(run)
+        elif len(token) <= 4 * LONGEST_TERM:
+            found += _token_terms(token)
+        else:
+            found += _token_terms.__wrapped__(token)
+    return found
+
+
+def _cluster_terms(run: str) -> list[str]:
+    clusters = _CLUSTER.findall(run.replace("\u200b", "").replace("\u200c", ""))
+    # A bare consonant is in nearly every text.
+    alone = [cluster for cluster in clusters if len(cluster) > 1 or len(clusters) == 1]
+    pairs = [first + second for first, second in pairwise(clusters)]
+    return [term[:LONGEST_TERM] for term in alone + pairs]
 
 
 def _pairs(run: str) -> list[str]:
@@ -97,6 +151,17 @@ def _pairs(run: str) -> list[str]:
 
 @lru_cache(maxsize=1 << 13)
 def _token_terms(token: str) -> tuple[str, ...]:
+    found = _word_terms(without_accents(token))
+    if not token.isascii():
+        # The word as written is a term too, so that "má" prefers "má" to "ma".
+        written = [term for term in _word_terms(token) if term not in found]
+        found = found or [_stem(plain) for term in written if (plain := without_accents(term))]
+        found += [term for term in written if term not in found and without_accents(term)]
+        found += [bare for term in found if (bare := _ARABIC_ARTICLE.sub("", term)) != term]
+    return tuple(term[:LONGEST_TERM] for term in found)
+
+
+def _word_terms(token: str) -> list[str]:
     token = _bare(token)
     parts = [part for part in _JOINERS.split(token) if part]
     found = [_stem(part) for part in parts if _is_searchable(part)]
@@ -107,7 +172,7 @@ def _token_terms(token: str) -> tuple[str, ...]:
         found.append(token.casefold())
         if "/" in token:  # a file is also asked for by its name alone
             found += [name.casefold() for name in token.split("/") if _JOINERS.search(name)]
-    return tuple(term[:LONGEST_TERM] for term in found)
+    return found
 
 
 def _is_searchable(word: str) -> bool:

@@ -10,6 +10,8 @@ from typing import NamedTuple
 from dateutil.relativedelta import relativedelta
 
 from omni_recall.text.dates import vocabulary
+from omni_recall.text.dates.years import is_year
+from omni_recall.text.folding import simplified
 
 
 class Period(NamedTuple):
@@ -29,6 +31,7 @@ class Mention(NamedTuple):
 
 def mentions(text: str, today: date) -> list[Mention]:
     """In the order written. Where two readings overlap, the earlier rule wins."""
+    text = simplified(text)
     if not _HINT.search(text):
         return []
     found: list[Mention] = []
@@ -81,7 +84,7 @@ _COUNTS = vocabulary.COUNTS | _VAGUE_COUNTS
 _UNITS = vocabulary.CHINESE_UNITS | {"周末": "weekend", "季度": "quarter"}
 _STEPS = {"last": -1, "previous": -1, "past": -1, "this": 0, "next": 1}
 _STEPS |= {"上上": -2, "上": -1, "这": 0, "本": 0, "下": 1, "下下": 2}
-_STEPS |= {"大前": -3, "前": -2, "昨": -1, "去": -1, "今": 0, "明": 1, "后": 2}
+_STEPS |= {"大前": -3, "前": -2, "昨": -1, "去": -1, "今": 0, "明": 1, "后": 2, "大后": 3}
 _DAYS_AHEAD = vocabulary.DAYS_AHEAD | {"last night": -1}
 _PARTS = {"early": 0, "beginning": 0, "start": 0, "初": 0, "上旬": 0, "mid": 1, "middle": 1}
 _PARTS |= {"中旬": 1, "late": 2, "end": 2, "底": 2, "末": 2, "下旬": 2}
@@ -165,6 +168,24 @@ def _calendar(match: Match, today: date) -> Period:
     return _part(period, match)
 
 
+def _year_alone(match: Match, today: date) -> Period:
+    if not is_year(match.string, *match.span("year"), today):
+        raise ValueError("an amount")
+    return _calendar(match, today)
+
+
+def _numeric_date(match: Match, today: date) -> Period:
+    if _VERSION_LEAD.search(match.string, max(0, match.start() - 12), match.start()):
+        raise ValueError("a version")
+    return _calendar(match, today)
+
+
+def _from_named_day(match: Match, today: date) -> Period:
+    days = _number(_field(match, "count")) * (7 if _field(match, "unit") == "week" else 1)
+    days *= -1 if _field(match, "side") == "before" else 1
+    return _unit_at("day", _DAYS_AHEAD[_field(match, "named")] + days, today)
+
+
 def _relative(match: Match, today: date) -> Period:
     unit = _field(match, "unit") or "day"
     period = _unit_at(_UNITS.get(unit, unit), _STEPS[_field(match, "step")], today)
@@ -208,7 +229,9 @@ _DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th)?\b"
 _PART = r"(?:(?P<part>early|mid|late|beginning|start|middle|end)(?: of |[- ]))?"
 _COUNT = rf"(?P<count>\d{{1,3}}|an?|{'|'.join(vocabulary.NUMBER_WORDS)}|couple|few)"
 _UNIT = f"(?P<unit>weekend|{vocabulary.UNIT})s?"
-_NAMED_DAY = r"(?:day before )?yesterday|last night|today|tonight|tomorrow"
+_NAMED_DAY = r"(?:day before )?yesterday|last night|today|tonight|(?:day after )?tomorrow"
+_FROM_NAMED_DAY = r"(?P<side>after|from|before) (?P<named>yesterday|today|tomorrow)"
+_VERSION_LEAD = re.compile(r"(?:\b(?:version|ver|v|build)[:.]? |[=>~]= ?|@)$", re.IGNORECASE)
 _SEASON = r"(?P<season>spring|summer|fall|autumn|winter)"
 _ZH_DIGIT = f"[{vocabulary.CHINESE_NUMERALS[:9]}]"
 _ZH_NUMBER = rf"(?:\d\d?|[一二三]?十{_ZH_DIGIT}?|{_ZH_DIGIT})"
@@ -220,10 +243,10 @@ _ZH_STEP = r"(?<![早晚马以一])(?P<step>上上|下下|[上这本下])个?"
 _ZH_COUNT = rf"(?P<count>\d{{3}}|{_ZH_NUMBER}|[两几]) ?个?(?P<unit>天|周|星期|礼拜|月|年)"
 
 _ENGLISH: list[tuple[str, Callable[[Match, date], Period]]] = [
-    (rf"{_YEAR}[-/.](?P<month>\d\d?)[-/.](?P<day>\d\d?)(?:T\d\d)?", _calendar),
+    (rf"{_YEAR}[-/.](?P<month>\d\d?)[-/.](?P<day>\d\d?)(?:T\d\d)?", _numeric_date),
     (r"(?P<month>0?[1-9]|1[012])/(?P<day>\d\d?)/" + _YEAR, _calendar),
     (r"(?P<day>\d\d?)[/.](?P<month>\d\d?)[/.]" + _YEAR, _calendar),
-    (rf"{_YEAR}-(?P<month>0\d|1[012])(?!-)", _calendar),
+    (rf"{_YEAR}-(?P<month>0\d|1[012])(?!-)", _numeric_date),
     (rf"{_DAY} (?:of )?{_MONTH}(?:,? ?{_YEAR})?", _calendar),
     (rf"{_MONTH}\.? (?:the )?{_DAY}(?:,? ?{_YEAR})?", _calendar),
     (rf"{_PART}{_MONTH},? (?:of )?{_YEAR}", _calendar),
@@ -232,7 +255,8 @@ _ENGLISH: list[tuple[str, Callable[[Match, date], Period]]] = [
     # "May" and "March" are also verbs and names, so a month alone needs a word that leads to it.
     (rf"(?:(?P<step>last)|in|during|of|since|from|(?=early|mid|late)) ?{_PART}{_MONTH}", _calendar),
     (rf"(?:in|during|over) (?:the )?{_SEASON}(?! boot)", _calendar),
-    (rf"(?:in|during|of|since|year|(?=early|mid|late)) ?{_PART}{_YEAR}", _calendar),
+    (rf"(?:in|during|of|since|year|(?=early|mid|late)) ?{_PART}{_YEAR}", _year_alone),
+    (rf"{_COUNT} (?P<unit>day|week)s? {_FROM_NAMED_DAY}", _from_named_day),
     (rf"(?:last|past) {_COUNT} (?:of )?(?P<unit>{vocabulary.UNIT})s", _trailing),
     (r"(?:past|the last) (?P<unit>week|month|year)(?! of)", _trailing),
     (rf"{_COUNT} (?:of )?{_UNIT} (?:ago|back)", _ago),
@@ -249,7 +273,10 @@ _CHINESE: list[tuple[str, Callable[[Match, date], Period]]] = [
     (rf"{_ZH_STEP}(?P<unit>周末|周|星期|礼拜|季度)", _relative),
     (rf"(?:{_ZH_YEAR})? ?(?P<month>{_ZH_NUMBER}) ?月份? ?(?:{_ZH_DAY}|{_ZH_PART})?", _calendar),
     (rf"{_ZH_YEAR}(?:的?(?P<season>[春夏秋冬])[天季]|(?P<part>[初底末]))?", _calendar),
-    (r"(?<![以之然最目提说证])(?P<step>大前|[前昨今明后])(?:天|(?<=[昨今明])[日晚早])", _relative),
+    (
+        r"(?<![以之然最目提说证])(?P<step>大[前后]|[前昨今明后])(?:天|(?<=[昨今明])[日晚早])",
+        _relative,
+    ),
 ]
 _RULES = [
     # Chinese may touch a date, so these edges stand in for \b.
