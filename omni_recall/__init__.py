@@ -59,4 +59,6 @@ def open(
     connections = Connections(clock)
     workspace = connections.workspace(load_settings(variables, folder))
     # A URL that one program passes says nothing about where the user's memory is.
-    return Memory(workspace, folder, Origin.PYTHON, owns=connections, remember_backend=not url)
+    return Memory(
+        workspace, folder, Origin.PYTHON, variables, owns=connections, remember_backend=not url
+    )

@@ -71,6 +71,7 @@ class State(StrEnum):
     ARCHIVED = "archived"  # out of listings and context, still searchable
     FORGOTTEN = "forgotten"
     REPLACED = "replaced"  # retired by a merge, a newer entry or hygiene
+    RETIRED = "retired"  # a chunk whose file is missing or ignored; it returns with the file
     SEALED = "sealed"  # a time capsule before its date
 
 
@@ -98,6 +99,35 @@ class Revision:
     origin: Origin | None = None
 
 
+class Cause(StrEnum):
+    """Why a chunk is hidden, which decides what brings it back."""
+
+    DOCUMENT = "document"  # forgotten with its whole document
+    CHUNK = "chunk"  # forgotten by itself
+    OUTDATED = "outdated"  # forgotten by itself, and no longer in the file
+    MISSING = "missing"  # its file has gone
+    SKIPPED = "skipped"  # its file is ignored, empty or a credential
+    SUPERSEDED = "superseded"  # an edit that the file overruled, or a second clone's copy
+
+
+@dataclass(frozen=True, slots=True)
+class SyncState:
+    """What ties a chunk to its file or page."""
+
+    location: str = ""  # the path or URL that it was last read from
+    checksum: str = ""  # of its text as read, which tells a later edit by hand
+    cause: Cause | None = None
+    # The rest describe the whole document, and only its entry has them.
+    machine: str = ""  # with `location`, the checkout that last synced it
+    project: str = ""
+    relative: str = ""  # its path in that project
+    digest: str = ""  # of all its text as read
+    edited: bool = False  # `update` replaced that text
+    ignored: bool = False  # it was named although git ignores it
+    kept: bool = False  # it was recovered while its file was missing
+    purged: tuple[str, ...] = ()  # checksums of purged chunks and their lines
+
+
 @dataclass(frozen=True, slots=True)
 class Record:
     """One row of any store."""
@@ -115,7 +145,8 @@ class Record:
     keywords: tuple[str, ...] = ()
     emotion: float | None = None
     origin: Origin | None = None  # None for a row from plain SQL, a hand edit or format 1
-    document: str | None = None  # the path or URL that this is a chunk of
+    document: str | None = None  # what it is a chunk of: PROJECT//PATH, another path or a URL
+    sync: SyncState | None = None  # None for a note, and for a chunk from format 1
     position: int | None = None  # its place in that document or in its source
     unlock_at: datetime | None = None  # a time capsule's date
     history: tuple[Revision, ...] = ()
@@ -133,6 +164,11 @@ class Record:
     @property
     def store(self) -> Store:
         return _STORE_BY_INITIAL[self.id[0]]
+
+    @property
+    def location(self) -> str | None:
+        """Where a reader finds a chunk's file or page."""
+        return (self.sync and self.sync.location) or self.document
 
     @property
     def is_users_instruction(self) -> bool:

@@ -50,7 +50,7 @@ class Context(TypedDict):
 
 class DocumentReport(TypedDict):
     status: str  # stored, or duplicate when nothing changed
-    id: str | None  # of the first chunk
+    id: str | None  # of the first document's entry
     similar: list[str]
     documents: int
     added: int
@@ -139,8 +139,8 @@ def to_item(found: Record | Hit) -> Item:
         item["state"] = record.state.value
         if record.replaced_by:
             item["replaced_by"] = record.replaced_by
-    if record.document:
-        item["document"] = record.document
+    if record.location:
+        item["document"] = record.location
     if record.history and record.updated_at:
         item["updated"] = local_time(record.updated_at)
     if record.unlock_at:

@@ -29,8 +29,13 @@ def project_scopes(folder: Path) -> tuple[str, ...]:
     before `git init`, stays in view. Outside git there is only the folder's own name.
     """
     root = project_root(folder)
-    names = _names(root, _LONGEST_CLONE_CHAIN) if root else []
+    names = project_names(root) if root else ()
     return tuple(dict.fromkeys([*names, _FOLDER + _place((root or folder).resolve())]))
+
+
+def project_names(root: Path) -> tuple[str, ...]:
+    """Every name of the git project that is checked out at `root`, the present one first."""
+    return tuple(dict.fromkeys(_names(root, _LONGEST_CLONE_CHAIN)))
 
 
 def to_write(scope: str | None, project: Sequence[str]) -> str:
@@ -54,7 +59,7 @@ def to_read(scope: str | None, project: Sequence[str]) -> tuple[str, ...] | None
 
 
 def _names(root: Path, hops: int) -> list[str]:
-    repository = _repository(root)
+    repository = git_folder(root)
     home = repository.parent if repository.name == ".git" else repository
     names = []
     remotes = _REMOTE.findall(_text(repository / "config"))
@@ -73,7 +78,7 @@ def _place(folder: Path) -> str:
     return f"{storable(folder.name)}-{digest(str(folder))[:8]}"
 
 
-def _repository(root: Path) -> Path:
+def git_folder(root: Path) -> Path:
     """The git folder that a checkout, its worktrees or a bare repository share."""
     folder = root / ".git"
     if pointer := _text(folder).removeprefix("gitdir:").strip():

@@ -280,6 +280,10 @@ begin
     execute format('alter table public.%I set (toast_tuple_target = 8160)', name);
   end loop;
 
+  -- Every sync of a document lists the others.
+  create index if not exists memories_documents on public.memories (seq)
+  where document is not null and position = 0;
+
   if exists (select from pg_extension where extname = 'pg_trgm') then
     create index if not exists omni_terms_spelling on public.omni_terms
     using gin (term gin_trgm_ops) with (fastupdate = off) where term ~ '^[^0-9_./:@+#-]{3,}$';

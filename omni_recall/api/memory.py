@@ -6,7 +6,7 @@ Rarer methods import their modules when called, so that the common ones start so
 from __future__ import annotations
 
 import weakref
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
 from functools import wraps
@@ -49,10 +49,11 @@ from omni_recall.results import (
     to_item,
     to_outcome,
 )
-from omni_recall.storage import backlog, encrypted_rows, indexing, lookup
+from omni_recall.storage import backlog, encrypted_rows, indexing
 from omni_recall.storage.workspace import Workspace, retrying
 from omni_recall.stores import capsules, vault
 from omni_recall.stores.collection import Collection, Query
+from omni_recall.stores.documents.naming import ids_named
 from omni_recall.stores.secrets import SecretGuard
 from omni_recall.stores.sensitive import SENSITIVE_SOURCE, SensitiveCollection
 from omni_recall.stores.sync import sync
@@ -93,12 +94,14 @@ class Memory:
         workspace: Workspace,
         cwd: Path,
         origin: Origin,
+        environment: Mapping[str, str],
         owns: Connections | None = None,
         remember_backend: bool = True,
     ) -> None:
         self._workspace = workspace
         self._cwd = cwd
         self._origin = origin
+        self._environment = environment  # the caller's, which a resident process's own is not
         self._remember_backend = remember_backend
         self._close = weakref.finalize(self, owns.close) if owns else None
 
@@ -289,26 +292,34 @@ class Memory:
         encoding: str | None = None,
         within: AnyPath | None = None,
         scope: str | None = None,
+        keep_text: bool = False,
     ) -> DocumentReport:
         """Syncs a file, a folder or a URL. `within` refuses any path outside that folder."""
-        from omni_recall.documents.reader import is_url
-        from omni_recall.stores.documents import sync_documents
+        from omni_recall.documents.reader import ReadOptions, is_url
+        from omni_recall.stores.documents.syncing import sync_documents
 
         if cookie and cookie.startswith(Store.VAULT.prefix):
             cookie = vault.fetch_vault(self._workspace, cookie)
+        options = ReadOptions(
+            cookie=cookie,
+            encoding=encoding,
+            within=None if within is None else self._path(within),
+            keep_text=keep_text and self._origin is not Origin.MCP,
+            environment=self._environment,
+        )
         return sync_documents(
             self._workspace,
             target if isinstance(target, str) and is_url(target) else self._path(target),
             self._labels(tag, category, importance, None, scope),
             validation.fraction(threshold, "threshold"),
-            cookie=cookie,
-            encoding=encoding,
-            within=None if within is None else self._path(within),
+            options,
+            self._cwd,
         )
 
     @operation
     def get(self, id: str) -> Item:
-        return to_item(lookup.load_unsealed(self._workspace, [id])[0])
+        """One row, or for a document's entry, the whole document."""
+        return to_item(editing.get(self._workspace, id))
 
     @operation
     def update(
@@ -331,15 +342,19 @@ class Memory:
         return list(map(to_item, editing.history(self._workspace, id)))
 
     @operation
-    def forget(self, *ids: str, purge: bool = False, document: bool = False) -> list[str]:
-        """Hides rows, or with `purge` erases them. `document` takes a chunk's whole document."""
+    def forget(self, *ids: AnyPath, purge: bool = False, document: bool = False) -> list[str]:
+        """Hides rows, or with `purge` erases them. `document` takes a chunk's whole document.
+
+        A document's entry stands for the document, and a path or URL for all those under it.
+        """
+        named = self._ids(ids)
         if purge:
-            return purging.purge(self._workspace, ids, document)
-        return editing.forget(self._workspace, ids, document, self._origin)
+            return purging.purge(self._workspace, named, document)
+        return editing.forget(self._workspace, named, document, self._origin)
 
     @operation
-    def recover(self, *ids: str, document: bool = False) -> list[str]:
-        return editing.recover(self._workspace, ids, document)
+    def recover(self, *ids: AnyPath, document: bool = False) -> list[str]:
+        return editing.recover(self._workspace, self._ids(ids), document)
 
     @operation
     def recoverable(self, limit: int | None = None, *, scope: str | None = None) -> list[Item]:
@@ -580,6 +595,9 @@ class Memory:
         if not self.settings.storage.persistent:
             notice("The memory back end keeps nothing on disk: this lasts as long as its process.")
         return scopes.to_write(scope, self.project if scope == "project" else ())
+
+    def _ids(self, given: Iterable[AnyPath]) -> list[str]:
+        return [each for name in given for each in ids_named(self._workspace, name, self._cwd)]
 
     def _path(self, path: AnyPath) -> Path:
         return absolute(path, self._cwd)

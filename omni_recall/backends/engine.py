@@ -12,6 +12,8 @@ from omni_recall.backends.candidates import Candidates, IndexEntry, Probe
 from omni_recall.records import SEARCHABLE_STATES, Record, State, Store
 from omni_recall.vectors import VectorSpace
 
+Subset = Literal["notes", "entries", "documents", "capsules", "unindexed", "new", "unembedded"]
+
 
 @dataclass(frozen=True, slots=True)
 class Filter:
@@ -27,10 +29,10 @@ class Filter:
     ids: Sequence[str] | None = None
     fingerprint: str | None = None
     documents: Sequence[str] | None = None
-    documents_under: str | None = None  # a prefix of the document's location
     # notes: not chunks of a document. entries: notes, and the first chunk of each document.
+    # documents: those first chunks alone.
     # unindexed: without terms. new: unindexed, and never indexed before.
-    only: Literal["notes", "entries", "capsules", "unindexed", "new", "unembedded"] | None = None
+    only: Subset | None = None
     after_seq: int | None = None
 
     def added_since(self, seen: Iterable[Record]) -> "Filter":
@@ -49,6 +51,7 @@ class Read:
     order: Literal["newest", "oldest", "stored"] = "newest"
     vectors: bool = False
     near: Probe | None = None  # only that probe's seeds
+    text: bool = True  # without it, every content is empty
 
 
 class Put(NamedTuple):

@@ -1,6 +1,7 @@
 """Records to table rows and back. Both engines have the same columns."""
 
 from collections.abc import Sequence
+from dataclasses import fields as dataclass_fields
 from datetime import UTC, datetime
 from typing import Any
 
@@ -10,22 +11,29 @@ from omni_recall.backends.engine import Put
 from omni_recall.records import (
     DEFAULT_CATEGORY,
     DEFAULT_IMPORTANCE,
+    Cause,
     Json,
     Origin,
     Record,
     Revision,
     State,
+    SyncState,
 )
 from omni_recall.vectors import Vectors
 
 _EPOCH = datetime.fromtimestamp(0, UTC)
+_SYNC_TYPES: dict[str, Any] = {
+    **{field.name: type(field.default) for field in dataclass_fields(SyncState)},
+    "cause": Cause,
+}
 SEQ_COLUMN = 14  # among `selected_columns`
 
 
-def selected_columns(content: str = "content") -> str:
+def selected_columns(content: str = "content", text: bool = True) -> str:
     """What `to_record` reads, from a table `t` joined to its use counts `u`."""
+    content = f"t.{content}" if text else "''"
     return (
-        f"t.uid, t.{content}, t.created_at, t.source, t.category, t.importance, "
+        f"t.uid, {content}, t.created_at, t.source, t.category, t.importance, "
         "cast(t.metadata as text), t.scope, t.state, t.document, t.position, t.unlock_at, "
         "t.updated_at, t.version, t.seq, cast(t.details as text), u.uses, u.used_at"
     )
@@ -105,6 +113,7 @@ def to_details(record: Record) -> Json:
         "history": [_from_revision(earlier) for earlier in record.history] or None,
         "replaces": list(record.replaces) or None,
         "replaced_by": record.replaced_by,
+        "sync": record.sync and _from_sync(record.sync),
         "arrived_at": record.arrived_at and time_text(record.arrived_at),
     }
     return {name: value for name, value in details.items() if value is not None}
@@ -120,8 +129,19 @@ def from_details(details: Json) -> Json:
         "history": tuple(map(_to_revision, details.get("history", ()))),
         "replaces": tuple(details.get("replaces", ())),
         "replaced_by": details.get("replaced_by"),
+        "sync": _to_sync(details["sync"]) if "sync" in details else None,
         "arrived_at": parse_time(details.get("arrived_at")),
     }
+
+
+def _from_sync(sync: SyncState) -> Json:
+    return {name: value for name in _SYNC_TYPES if (value := getattr(sync, name))}
+
+
+def _to_sync(stored: Json) -> SyncState:
+    """Converts each value, since an export or a Markdown comment may have been mistyped."""
+    known = (name for name in dict(stored) if name in _SYNC_TYPES)
+    return SyncState(**{name: _SYNC_TYPES[name](stored[name]) for name in known})
 
 
 def _from_revision(earlier: Revision) -> Json:

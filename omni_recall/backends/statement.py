@@ -12,6 +12,7 @@ from omni_recall.records import Record, Store
 _ONLY = {
     "notes": "t.document is null",
     "entries": "(t.document is null or t.position = 0)",
+    "documents": "t.document is not null and t.position = 0",
     "capsules": "t.unlock_at is not null",
     "unindexed": "t.terms is null",
     "new": "t.terms is null and t.fingerprint is null",
@@ -69,10 +70,8 @@ class Statement(ABC):
         ):
             if value is not None:
                 found.append(f"{test} {self.bind(value)}")
-        if where.documents is not None or where.documents_under:
+        if where.documents is not None:
             found.append("t.document is not null")  # lets the partial index serve it
-        if prefix := where.documents_under:
-            found.append(f"substr(t.document, 1, {len(prefix)}) = {self.bind(prefix)}")
         if where.only:
             found.append(_ONLY.get(where.only, self.unembedded))
         return " and ".join(found) or "true"

@@ -29,6 +29,8 @@ class Document:
     location: str  # a resolved path, or a URL without credentials and fragment
     title: str
     chunks: tuple[Chunk, ...]
+    redacted: bool = False  # secrets were taken out of it
+    ignored: bool = False  # it was read only because it was named
 
 
 def split(parts: Iterable[Part]) -> tuple[Chunk, ...]:

@@ -11,8 +11,9 @@ import webencodings
 
 from omni_recall import files
 from omni_recall.documents import plain
-from omni_recall.documents.chunks import Document, label, split
+from omni_recall.documents.chunks import Chunk, Document, label, split
 from omni_recall.documents.outline import Heading, LimitError, Outline, Part
+from omni_recall.documents.redacting import redact_outline
 from omni_recall.errors import InputError
 from omni_recall.records import storable
 
@@ -51,6 +52,7 @@ def parse_document(
     encoding: str | None = None,
     media_type: str = "",
     charset: str | None = None,
+    keep_text: bool = False,
 ) -> Document:
     """`encoding` is the user's word; `media_type` and `charset` are a server's."""
     unmarked = data.removeprefix(codecs.BOM_UTF8)
@@ -69,11 +71,24 @@ def parse_document(
     first_heading: list[str] = []
     try:
         outline = _outline(_text(data, location, encoding), kind)
+        redacted = False
+        if not keep_text:
+            outline, redacted = redact_outline(outline)
         chunks = split(_noting_first_heading(outline.parts, first_heading))
     except LimitError as error:
         raise InputError(f"{location} {error}") from None
     titles = map(label, (outline.title, *first_heading, file_name))
-    return Document(location, next(filter(None, titles), location), chunks)
+    return Document(location, next(filter(None, titles), location), chunks, redacted)
+
+
+def split_text(text: str, file_name: str) -> tuple[Chunk, ...]:
+    """For text that a user typed in place of a document's, which is Markdown more than HTML."""
+    kind = FORMAT_BY_SUFFIX.get(PurePath(file_name).suffix.lower())
+    text = text.replace("\r\n", "\n").replace("\r", "\n")
+    try:
+        return split(_outline(text, kind if kind is Format.PLAIN else Format.MARKDOWN).parts)
+    except LimitError as error:
+        raise InputError(f"The text {error}") from None
 
 
 def _noting_first_heading(parts: Iterable[Part], noted: list[str]) -> Iterator[Part]:

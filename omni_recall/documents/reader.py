@@ -1,51 +1,87 @@
 """Files, folders and URLs to documents."""
 
 import os
-import re
 import stat
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 from omni_recall import feedback, files
 from omni_recall.documents.chunks import Document
+from omni_recall.documents.credentials import holds_only_credentials, is_credential_name
 from omni_recall.documents.formats import MAX_DOCUMENT_BYTES, parse_document
+from omni_recall.documents.git import is_ignored
+from omni_recall.documents.locations import is_url
 from omni_recall.errors import InputError
 from omni_recall.records import storable
 
+__all__ = ["ReadOptions", "Skipped", "is_url", "read_documents"]
+
 _TASK = "Reading documents"
-_SECRET_NAME = re.compile(
-    r"\.env(\.(?!example$|sample$).*)?|.*\.(env|key|pem|p12|pfx|ppk)"
-    r"|id_(rsa|dsa|ecdsa|ed25519)(_\w+)?|credentials|\.(netrc|pgpass|git-credentials)",
-    re.IGNORECASE,
-)
-_PRIVATE_KEY = re.compile(rb"\s*-----BEGIN [A-Z ]{0,20}PRIVATE KEY")
 
 
-def is_url(text: str) -> bool:
-    return text.lstrip().lower().startswith(("http://", "https://"))
+@dataclass(frozen=True)
+class ReadOptions:
+    cookie: str | None = field(default=None, repr=False)
+    encoding: str | None = None
+    within: Path | None = None  # a path that leads outside it is refused
+    keep_text: bool = False  # what looks like a secret is none
+    environment: Mapping[str, str] = field(default_factory=lambda: os.environ, repr=False)  # git's
+
+
+@dataclass(slots=True)
+class Skipped:
+    """The files and folders that a read left out on purpose."""
+
+    ignored: set[Path] = field(default_factory=set)
+    credentials: set[Path] = field(default_factory=set)
 
 
 def read_documents(
-    target: Path | str,
-    *,
-    cookie: str | None = None,
-    encoding: str | None = None,
-    within: Path | None = None,
+    target: Path | str, skipped: Skipped | None = None, **given: Any
 ) -> Iterator[Document]:
     """Reads a file or folder (an absolute Path) or a URL (a str), one document at a time.
 
-    A path that leads outside `within` is refused. An empty file is a document with no chunks.
+    `given` are fields of ReadOptions. An empty file is a document with no chunks.
     """
+    options, skipped = ReadOptions(**given), skipped or Skipped()
     feedback.checkpoint()
     if isinstance(target, str):
-        yield _read_page(target, cookie, encoding)
-    elif os.path.isdir(path := _resolve(target, within)):
-        yield from _read_folder(path, encoding)
+        yield _read_page(target, options)
+    elif os.path.isdir(path := _resolve(target, options.within)):
+        yield from _read_folder(path, options, skipped)
         return
     else:
-        yield _read_file(path, encoding)
+        document = read_file(path, options, skipped, named_as=target)
+        yield replace(document, ignored=is_ignored(path, options.environment))
     feedback.progress(_TASK, 1, 1)
+
+
+def read_file(
+    path: Path, options: ReadOptions, skipped: Skipped, named_as: Path | None = None
+) -> Document:
+    """`named_as` may be a link, whose name can tell what its target's does not."""
+    location = str(path)
+    if storable(location) != location:
+        raise InputError(f"The name {location!a} is not valid Unicode. Rename the file.")
+    with files.reading(path):
+        mode = path.stat().st_mode
+    if not stat.S_ISREG(mode):  # opening a pipe would wait for ever
+        raise InputError(f"{path} is a pipe, socket or device. Save its text to a file first.")
+    data = files.read_bytes(path, MAX_DOCUMENT_BYTES)
+    names = {path, named_as or path}
+    # --keep-text answers for one named file. It does not open every credential in a folder.
+    vouched_for = options.keep_text and named_as is not None
+    if any(map(is_credential_name, names)) or (
+        not vouched_for and any(holds_only_credentials(name, data) for name in names)
+    ):
+        skipped.credentials.add(path)
+        raise InputError(f"{path} looks like a file of secrets. Store those with sync-vault.")
+    return parse_document(
+        data, location, path.name, encoding=options.encoding, keep_text=options.keep_text
+    )
 
 
 def _resolve(target: Path, within: Path | None) -> Path:
@@ -57,53 +93,41 @@ def _resolve(target: Path, within: Path | None) -> Path:
     return path
 
 
-def _read_folder(folder: Path, encoding: str | None) -> Iterator[Document]:
+def _read_folder(folder: Path, options: ReadOptions, skipped: Skipped) -> Iterator[Document]:
     from omni_recall.documents.folders import list_documents
 
-    paths = list_documents(folder)
-    for done, path in enumerate(paths, 1):
+    listing = list_documents(folder, options.environment)
+    skipped.ignored.update(listing.ignored)
+    for done, path in enumerate(listing.documents, 1):
         try:
-            document = _read_member(path, encoding)
+            document = _read_member(path, options, skipped)
         except InputError as error:
             feedback.notice(f"Skipped: {error}")
         else:
-            yield document
-        feedback.progress(_TASK, done, len(paths))
+            yield replace(document, ignored=listing.is_ignored)
+        feedback.progress(_TASK, done, len(listing.documents))
 
 
-def _read_member(path: Path, encoding: str | None) -> Document:
+def _read_member(path: Path, options: ReadOptions, skipped: Skipped) -> Document:
     """A folder may mix encodings, and most legacy ones would read a UTF-8 file as garbage."""
-    if encoding:
+    if options.encoding:
         with suppress(InputError):
-            return _read_file(path, None)
-    return _read_file(path, encoding)
+            return read_file(path, replace(options, encoding=None), skipped)
+    return read_file(path, options, skipped)
 
 
-def _read_file(path: Path, encoding: str | None) -> Document:
-    location = str(path)
-    if storable(location) != location:
-        raise InputError(f"The name {location!a} is not valid Unicode. Rename the file.")
-    with files.reading(path):
-        mode = path.stat().st_mode
-    if not stat.S_ISREG(mode):  # opening a pipe would wait for ever
-        raise InputError(f"{path} is a pipe, socket or device. Save its text to a file first.")
-    data = files.read_bytes(path, MAX_DOCUMENT_BYTES)
-    if _SECRET_NAME.fullmatch(path.name) or _PRIVATE_KEY.match(data):
-        raise InputError(f"{path} looks like a file of secrets. Store those with sync-vault.")
-    return parse_document(data, location, path.name, encoding=encoding)
-
-
-def _read_page(url: str, cookie: str | None, encoding: str | None) -> Document:
+def _read_page(url: str, options: ReadOptions) -> Document:
     from omni_recall.documents.web import download
 
-    page = download(url, cookie)
+    page = download(url, options.cookie)
     document = parse_document(
         page.data,
         page.location,
         page.file_name,
-        encoding=encoding,
+        encoding=options.encoding,
         media_type=page.media_type,
         charset=page.charset,
+        keep_text=options.keep_text,
     )
     if not document.chunks:
         raise InputError(

@@ -12,6 +12,7 @@ from urllib3.exceptions import HTTPError
 
 from omni_recall import feedback
 from omni_recall.documents.formats import MAX_DOCUMENT_BYTES
+from omni_recall.documents.locations import url_location
 from omni_recall.documents.transport import Transport
 from omni_recall.errors import InputError, UsageError
 from omni_recall.records import storable
@@ -43,7 +44,7 @@ def download(url: str, cookie: str | None) -> Page:
         # The text is not repeated: it may hold a password.
         raise UsageError("That is not a valid URL. Give one such as https://example.com/page.")
     named = _without_credentials(given)
-    location = named.geturl()
+    location = url_location(url)
     credentials = _credentials(given, cookie)
     try:
         with Transport(MAX_SECONDS) as transport:
@@ -65,7 +66,7 @@ def download(url: str, cookie: str | None) -> Page:
         ) from None
     header = Message()
     header["Content-Type"] = response.headers.get("Content-Type", "")
-    file_name = storable(unquote(named.path.rstrip("/").rpartition("/")[2]))
+    file_name = storable(unquote(urlsplit(location).path.rstrip("/").rpartition("/")[2]))
     return Page(location, file_name, data, header.get_content_type(), header.get_content_charset())
 
 

@@ -7,14 +7,20 @@ from omni_recall import validation
 from omni_recall.backends.engine import Filter
 from omni_recall.errors import UsageError
 from omni_recall.feedback import notice
+from omni_recall.lifecycle import documents
 from omni_recall.records import Origin, Record, State, Store
 from omni_recall.storage.batch import Batch
 from omni_recall.storage.lookup import existing, load_unsealed, load_visible
 from omni_recall.storage.revisions import delete_summaries, require_changeable, reworded
 from omni_recall.storage.workspace import Workspace
+from omni_recall.stores.documents.stored import is_entry
 from omni_recall.stores.secrets import SecretGuard
 
-RECOVERABLE = (State.FORGOTTEN, State.REPLACED, State.ARCHIVED)
+RECOVERABLE = (State.FORGOTTEN, State.REPLACED, State.RETIRED, State.ARCHIVED)
+
+
+def get(workspace: Workspace, record_id: str) -> Record:
+    return documents.whole(workspace, load_unsealed(workspace, [record_id])[0])
 
 
 def update(
@@ -38,6 +44,10 @@ def update(
         None if title is None else protect(validation.label(title, "title")),
         None if keywords is None else tuple(map(protect, validation.keywords(keywords))),
     )
+    if is_entry(old) and content is not None:
+        if new.content == documents.whole(workspace, old).content:
+            return update(workspace, record_id, guard, None, title, new.keywords)
+        return documents.replace_text(workspace, new, new.content, guard)
     batch = Batch(workspace)
     batch.write(replace(new, state=State.LIVE))
     delete_summaries(workspace, batch, [old])
@@ -50,7 +60,10 @@ def update(
 
 def history(workspace: Workspace, record_id: str) -> list[Record]:
     """The record and its earlier wordings, then the same for everything that it replaced."""
-    records = load_unsealed(workspace, [record_id])
+    records = [get(workspace, record_id)]
+    # A document's chunks may have been reworded one by one.
+    for document in documents.select(workspace, records, whole_documents=False).documents:
+        records += (row for row in document.body[1:] if row.history)
     records += predecessors(workspace, records, opened=True)
     return [each for r in records if r.state is not State.SEALED for each in _wordings(r)]
 
@@ -75,10 +88,11 @@ def _wordings(record: Record) -> Iterator[Record]:
 def forget(
     workspace: Workspace, ids: Sequence[str], whole_documents: bool, origin: Origin
 ) -> list[str]:
-    records = with_documents(workspace, load_unsealed(workspace, ids), whole_documents)
-    require_changeable(records, origin)
+    selection = documents.select(workspace, load_unsealed(workspace, ids), whole_documents)
+    require_changeable(selection.rows, origin)
+    records = list(documents.forgotten(selection))
     batch = Batch(workspace)
-    batch.amend(*(replace(record, state=State.FORGOTTEN) for record in records))
+    batch.amend(*records)
     delete_summaries(workspace, batch, records)
     batch.commit()
     return [record.id for record in records]
@@ -86,7 +100,8 @@ def forget(
 
 def recover(workspace: Workspace, ids: Sequence[str], whole_documents: bool) -> list[str]:
     """Returns the ids that were not already live."""
-    records = with_documents(workspace, load_unsealed(workspace, ids), whole_documents)
+    selection = documents.select(workspace, load_unsealed(workspace, ids), whole_documents)
+    records = documents.hidden_rows(workspace, selection, every_chunk=whole_documents)
     hidden, now = [record for record in records if record.state in RECOVERABLE], workspace.clock()
     batch = Batch(workspace)
     batch.write(*(replace(r, state=State.LIVE, arrived_at=now) for r in hidden))
@@ -102,10 +117,12 @@ def recoverable(
     records = [
         replace(record, content="(encrypted)") if store.encrypted else record
         for store in Store
-        for record in workspace.read(Filter(store, RECOVERABLE, scopes), limit)
+        # A limit on rows would let one long document crowd out the rest.
+        for record in workspace.read(
+            Filter(store, RECOVERABLE, scopes), None if store is Store.MEMORIES else limit
+        )
     ]
-    whole = {record.document for record in records if record.document and not record.position}
-    records = [r for r in records if not (r.document in whole and r.position)]
+    records = documents.listed_once(records)
     return sorted(records, key=lambda record: record.created_at, reverse=True)[:limit]
 
 
@@ -122,12 +139,3 @@ def predecessors(
         seen.update(record.id for record in records)
         found += records
     return found
-
-
-def with_documents(workspace: Workspace, records: list[Record], wanted: bool) -> list[Record]:
-    documents = {(record.document, record.scope) for record in records if record.document}
-    if not (wanted and documents):
-        return records
-    chunks = workspace.read(Filter(Store.MEMORIES, None, documents=[name for name, _ in documents]))
-    notes = [record for record in records if not record.document]
-    return notes + [chunk for chunk in chunks if (chunk.document, chunk.scope) in documents]

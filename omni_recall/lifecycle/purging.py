@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 
 from omni_recall.errors import StorageError
-from omni_recall.lifecycle.editing import predecessors, with_documents
+from omni_recall.lifecycle.documents import Purge, to_purge
+from omni_recall.lifecycle.editing import predecessors
 from omni_recall.records import Record, Store
 from omni_recall.storage.batch import Batch
 from omni_recall.storage.lookup import load
@@ -14,14 +15,14 @@ from omni_recall.stores.secrets import unreferenced
 
 def purge(workspace: Workspace, ids: Sequence[str], whole_documents: bool) -> list[str]:
     """Needs no key. What a record replaced is its history, and goes with it."""
-    records = with_documents(workspace, load(workspace, ids, opened=False), whole_documents)
-    records += predecessors(workspace, records, opened=False, only_replaced=True)
+    plan = to_purge(workspace, load(workspace, ids, opened=False), whole_documents)
+    records = plan.rows + predecessors(workspace, plan.rows, opened=False, only_replaced=True)
     # The copies go first: once the rows have gone, a failed purge could not be repeated.
     _delete_views(workspace)
-    return [record.id for record in _erase(workspace, records)]
+    return [record.id for record in _erase(workspace, records, plan)]
 
 
-def _erase(workspace: Workspace, records: list[Record]) -> list[Record]:
+def _erase(workspace: Workspace, records: list[Record], plan: Purge) -> list[Record]:
     """Returns the records, and the secrets that went with them."""
     summaries = summaries_of(workspace, records)
     secrets = unreferenced(workspace, records + summaries)
@@ -29,6 +30,8 @@ def _erase(workspace: Workspace, records: list[Record]) -> list[Record]:
     batch.delete(*records, *summaries, *secrets)
     # A vault id is a name that the user chose, so it is neither opaque nor theirs to lose.
     batch.changes.tombstones += (r.id for r in records + summaries if r.store is not Store.VAULT)
+    batch.amend(*plan.amended)
+    batch.changes.tombstones += plan.tombstones
     batch.changes.scrub = True
     workspace.uses.flush()
     batch.commit()

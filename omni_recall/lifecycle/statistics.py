@@ -27,7 +27,8 @@ def statistics(workspace: Workspace, scopes: Sequence[str] | None) -> Statistics
                 types[record.category] += 1
                 months[record.created_at.astimezone().isoformat()[:7]] += 1
                 strengths[_band(strength(record, now))] += 1
-                documents.add(record.document)
+                if record.document:
+                    documents.add((record.scope, record.document))
     space = workspace.engine.facts().vector_space
     return Statistics(
         memories=live[Store.MEMORIES],
@@ -35,7 +36,7 @@ def statistics(workspace: Workspace, scopes: Sequence[str] | None) -> Statistics
         instructions=live[Store.INSTRUCTIONS],
         sensitive_memories=live[Store.SENSITIVE],
         vault=live[Store.VAULT],
-        documents=len(documents - {None}),
+        documents=len(documents),
         hidden=dict(sorted(hidden.items())),
         types=dict(types.most_common()),
         strength=strengths,

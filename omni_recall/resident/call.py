@@ -35,7 +35,8 @@ class Call(Listener):
     @lazy
     def memory(self) -> Memory:
         settings = settings_from(*self.console.variables())
-        return Memory(self.connections.workspace(settings), Path(self.console.cwd), self._origin)
+        workspace = self.connections.workspace(settings)
+        return Memory(workspace, Path(self.console.cwd), self._origin, self.console.environment)
 
     def run(self, work: Callable[[], int]) -> int:
         """Returns the exit status. Notices and any error go to the console."""

@@ -32,8 +32,8 @@ def export(workspace: Workspace, form: str) -> Iterator[str]:
 
 def _markdown(records: list[Record]) -> Iterator[str]:
     def section(record: Record) -> tuple[str, str]:
-        if record.document:
-            return "Documents", record.document
+        if record.location:
+            return "Documents", record.location
         return record.store.value.capitalize(), record.category
 
     yield "# omni-recall\n"

@@ -39,7 +39,7 @@ def test_a_changed_document_embeds_only_what_changed(open_memory, variables, ser
     assert len(memory.fetch_full_context()["recent_memories"]) == 1
 
 
-def test_a_file_that_left_its_folder_is_forgotten_and_can_come_back(memory, guide):
+def test_a_file_that_left_its_folder_is_retired_and_can_come_back(memory, guide):
     (guide.parent / "other.txt").write_text("Another page.")
     first = memory.batch_sync_doc(guide)["id"]
     memory.batch_sync_doc("docs")

@@ -170,3 +170,89 @@ def test_plain_text_loads_no_parser(tmp_path):
 def test_is_url():
     assert is_url("HTTPS://example.com/a") and is_url("http://localhost:8000")
     assert not any(map(is_url, ["http.md", "C:\\notes", "file:///a", "/a/http://b"]))
+
+
+def git(folder, *words):
+    identity = ["-c", "user.name=t", "-c", "user.email=t@example.com"]
+    subprocess.run(["git", *identity, *words], cwd=folder, check=True, capture_output=True)
+
+
+def names_for(folder, **variables):
+    read = read_documents(folder, environment={"PATH": os.environ["PATH"], **variables})
+    return [os.path.relpath(each.location, folder) for each in read]
+
+
+@pytest.fixture
+def repository(tmp_path):
+    root = tmp_path / "repo"
+    pages = ["a.md", "local.md", "mine.md", "x.gen.md", "tracked.gen.md", "keep.gen.md"]
+    pages += [":(odd) *\n名.md", "build/out.md", "build/mine.md", "inner/b.md", "inner/c.md"]
+    write(root, dict.fromkeys(pages, "text"))
+    git(root, "init")
+    git(root / "inner", "init")
+    rules = {
+        "repo/.gitignore": "*.gen.md\n!keep.gen.md\nbuild/\nb.md\n",
+        "repo/.git/info/exclude": "local.md",
+        "repo/inner/.git/info/exclude": "c.md",
+        "user/.config/git/ignore": "mine.md",
+    }
+    write(tmp_path, rules)
+    git(root, "add", "--force", "tracked.gen.md")
+    return root
+
+
+def test_git_decides_what_a_repository_ignores(repository, tmp_path):
+    hook = write(tmp_path, {"monitor": f"#!/bin/sh\ntouch {tmp_path}/ran\n"})
+    hook.chmod(0o755)
+    git(repository, "config", "core.fsmonitor", str(hook))
+    caller = {"HOME": str(tmp_path / "user"), "GIT_DIR": str(repository / "inner/.git")}
+    kept = [":(odd) *\n名.md", "a.md", "inner/b.md", "keep.gen.md", "tracked.gen.md"]
+    assert names_for(repository, **caller) == kept
+    assert names_for(repository / "build", **caller) == ["out.md"]
+    assert "mine.md" in names_for(repository, HOME=str(tmp_path))
+    assert not (tmp_path / "ran").exists()
+
+
+def test_without_git_the_ignore_files_are_read(repository, tmp_path, heard):
+    found = names_for(repository, HOME=str(tmp_path / "user"), PATH=str(tmp_path))
+    assert found == [":(odd) *\n名.md", "a.md", "inner/b.md", "keep.gen.md"]
+    assert "git is not installed" in heard.notices[0]
+
+
+TOKEN = "ghp_" + "a1B2" * 9
+KEY = "-----BEGIN {0}-----\n{1}\n\n{1}\n-----END {0}-----".format(
+    "PRIVATE KEY", "\n".join(["MIIEvQIBADANBgkqhkiG9w0BAQEFAASC" * 2] * 20)
+)
+
+
+def test_credential_files_are_skipped_and_documents_about_them_redacted(tmp_path, heard):
+    credentials = {
+        "secrets/db_password": "hunter2-Prod-9931",
+        "secrets/prod/smtp.txt": "swordfish",
+        "kubeconfig": "users:\n- user:\n    token: abc",
+        "cluster": "users:\n- name: me\n  user:\n    client-key-data: abc",
+        "deploy": f"Bag Attributes\n  friendlyName: web\n{KEY}",
+        "note.md": TOKEN,
+        "blob": "9f8Kq2LmZx71PbVt03RwYe55",
+        "admin_password.txt": "swordfish",
+    }
+    manual = f"This is what a key looks like:\n\n{KEY}\n\nNever share one with anybody else."
+    documents = {
+        "LICENSE": "MIT",
+        "VERSION": "release-2024-10-01-candidate",
+        "docs/manual.txt": manual,
+        "docs/page.html": f"<title>{TOKEN}</title><h1>Use {TOKEN}</h1><p>ghp_<b>{TOKEN[4:]}</b>",
+        "docs/secrets.md": f"# Keys\n\n{manual}",
+        "docs/secrets/overview.md": "Rotate monthly",
+        "secrets/README": "Not in git",
+    }
+    write(tmp_path, credentials | documents)
+    read = list(read_documents(tmp_path))
+    assert {os.path.relpath(each.location, tmp_path) for each in read} == set(documents)
+    assert len(heard.notices) == len(credentials)
+    assert "MIIE" not in repr(read) and "a1B2" not in repr(read)
+    assert repr(read).count("Never share") == 2
+    (tmp_path / "id_rsa").symlink_to("LICENSE")
+    with pytest.raises(InputError, match="sync-vault"):
+        list(read_documents(tmp_path / "id_rsa"))
+    assert next(read_documents(tmp_path / "blob", keep_text=True)).chunks

@@ -106,6 +106,16 @@ def via(origin, target):
     return f"{origin}/to?{quote(target, safe='')}"
 
 
+def test_a_pages_location_holds_no_token(site):
+    site.replies["/a"] = reply(b"text")
+    first, second = (
+        fetch(f"{site.url}/a?v=1&access_token={token}&key={token * 5}")
+        for token in ("x1y2z", "p3q4r")
+    )
+    assert first.location.startswith(f"{site.url}/a?v=1&key=[redacted")
+    assert "x1y2z" not in repr(first) and first.location != second.location
+
+
 def test_a_page_is_read_in_its_declared_charset(site):
     page = gzip.compress("<nav>菜单</nav><h1>部署</h1>端\0口".encode("gbk"))
     headers = ('Content-Type: text/HTML; charset="GB2312"', "Content-Encoding: gzip")

@@ -43,7 +43,9 @@ def _run(payload: Payload, console: Console, connections: Connections) -> None:
     conversation = Conversation(settings.storage.data_folder, payload.session)
 
     def open_memory() -> Memory:
-        return Memory(connections.workspace(settings), payload.folder, Origin.HOOK)
+        return Memory(
+            connections.workspace(settings), payload.folder, Origin.HOOK, console.environment
+        )
 
     def answer(recalled: recalling.Recalled) -> None:
         conversation.add_shown(recalled.ids)  # first, since the next hook may follow at once

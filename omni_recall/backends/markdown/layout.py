@@ -18,7 +18,7 @@ from omni_recall.records import (
 )
 
 _ARCHIVE, _GLOBAL = "archive", "global"
-_ARCHIVED_STATES = (State.ARCHIVED, State.FORGOTTEN, State.REPLACED)
+_ARCHIVED_STATES = (State.ARCHIVED, State.FORGOTTEN, State.REPLACED, State.RETIRED)
 _KINDS = {
     Store.MEMORIES: "memories",
     Store.PROFILES: "profiles",

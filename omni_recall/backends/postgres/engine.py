@@ -144,7 +144,7 @@ class PostgresEngine:
 
     def _rows(self, sql: PostgresStatement, read: Read) -> str:
         store = read.where.store
-        columns = selected_columns("value" if store is Store.VAULT else "content")
+        columns = selected_columns("value" if store is Store.VAULT else "content", read.text)
         vectors = _VECTORS if read.vectors and not store.encrypted else "null"
         narrowed = Search(sql, read.where, read.near, False).seeds() if read.near else "true"
         return sql.rows(read, f"json_build_array({columns}, {vectors})", narrowed)

@@ -186,7 +186,9 @@ class SqliteEngine:
         if read.near:
             seeds = Search(db, self._mirrors[store], read.where, read.near).seeds()
             narrowed = sql.among("t.seq", seeds)
-        rows = db.execute(sql.rows(read, selected_columns(), narrowed), sql.parameters)
+        rows = db.execute(
+            sql.rows(read, selected_columns(text=read.text), narrowed), sql.parameters
+        )
         if not read.vectors or store.encrypted:
             return [to_record(row) for row in rows]
         return [to_record(row, self._vectors(db, store, row[SEQ_COLUMN])) for row in rows]

@@ -10,6 +10,7 @@ from omni_recall.backends.statement import Statement
 from omni_recall.records import SEARCHABLE_STORES, Store
 
 _PARTIAL_INDEXES = {
+    "documents": "documents",
     "capsules": "capsules",
     "unindexed": "unindexed",
     "new": "unindexed",
@@ -29,7 +30,7 @@ class SqliteStatement(Statement):
             index = None
         elif where.fingerprint is not None:
             index = "fingerprint"
-        elif where.documents is not None or where.documents_under:
+        elif where.documents is not None:
             index = "document"
         else:
             index = _PARTIAL_INDEXES.get(where.only or "")
@@ -98,6 +99,11 @@ create virtual table {0}_spellings using fts5 (term, content='', detail=none, to
 insert into omni_totals values ('{0}', 0, 0)
 """
 
+_FORMAT_2 = """
+create table omni_tombstones (key text primary key) without rowid;
+create index memories_documents on memories (seq) where document is not null and position = 0
+"""
+
 
 def _in_each(stores: Iterable[Store], script: str) -> str:
     """Repeats a script, with `{0}` as each store's table and `{1}` as the prefix of its ids."""
@@ -106,5 +112,5 @@ def _in_each(stores: Iterable[Store], script: str) -> str:
 
 FORMAT = Format(
     Migration(f"{_SHARED}; {_in_each(Store, _TABLE)} {_in_each(SEARCHABLE_STORES, _SEARCH)}"),
-    Migration("create table omni_tombstones (key text primary key) without rowid", reindex=True),
+    Migration(_FORMAT_2, reindex=True),
 )

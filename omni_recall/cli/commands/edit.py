@@ -5,13 +5,14 @@ from typing import Annotated, TypedDict, Unpack
 from omni_recall.cli.output import brief, done
 from omni_recall.cli.table import Argument, Id, KeepText, ReadScope, Reply, command
 from omni_recall.resident.call import Call
+from omni_recall.results import Item
 
-Ids = Annotated[list[str], Argument("ids as printed, or vault keys", "many")]
+Ids = Annotated[list[str], Argument("ids as printed, vault keys, or synced paths and URLs", "many")]
 WholeDocument = Annotated[bool, Argument("take the whole document that a chunk is in", "switch")]
 _EXAMPLE = "m-3f2a9c41d07be655"
 
 
-@command("get", "Show one row", _EXAMPLE)
+@command("get", "Show one row, or a whole document", _EXAMPLE)
 def get(call: Call, id: Id) -> Reply:
     return Reply(call.memory.get(id))
 
@@ -34,7 +35,7 @@ def history(call: Call, id: Id) -> Reply:
     return Reply(call.memory.history(id))
 
 
-@command("forget", "Hide rows, or erase them for good", _EXAMPLE)
+@command("forget", "Hide rows or documents, or erase them for good", _EXAMPLE)
 def forget(
     call: Call,
     ids: Ids,
@@ -58,8 +59,12 @@ def recover(
         items = call.memory.recoverable(**listing)
         if not items:
             call.notice("There is nothing to recover.")
-        lines = (f"{i['id']} ({i['state']}; {i['time'][:10]}) {brief(i['content'])}" for i in items)
-        return Reply(items, "\n".join(lines))
+        return Reply(items, "\n".join(map(_recoverable_line, items)))
     if back := call.memory.recover(*ids, document=document):
         return done("recovered", back)
     return Reply({"status": "unchanged", "ids": ids}, f"SKIP: already live: {', '.join(ids)}")
+
+
+def _recoverable_line(item: Item) -> str:
+    text = f"{item['document']}: {item['content']}" if "document" in item else item["content"]
+    return f"{item['id']} ({item['state']}; {item['time'][:10]}) {brief(text)}"

@@ -172,6 +172,7 @@ class DocumentOptions(TypedDict, total=False):
     encoding: Encoding
     within: Annotated[str, Argument("refuse any path outside this folder", "option", path=True)]
     scope: WriteScope
+    keep_text: KeepText
 
 
 @command("batch-sync-doc", "Store a file, a folder or a web page", "docs handbook")

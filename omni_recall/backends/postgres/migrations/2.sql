@@ -1,3 +1,7 @@
+-- Every sync of a document lists the others.
+create index if not exists memories_documents on public.memories (seq)
+  where document is not null and position = 0;
+
 -- Opaque keys that stand for what must not come back, such as the ids of purged rows.
 create table if not exists public.omni_tombstones (key text collate "C" primary key);
 alter table public.omni_tombstones enable row level security;
