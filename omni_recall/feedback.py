@@ -12,6 +12,10 @@ class Listener:
     def notice(self, message: str) -> None:
         logging.getLogger("omni_recall").warning(message)
 
+    def remark(self, message: str) -> None:
+        """A notice that all went as it should, so it needs nobody's attention later."""
+        self.notice(message)
+
     def progress(self, task: str, done: int, total: int) -> None:
         pass
 
@@ -38,6 +42,10 @@ def listening(listener: Listener) -> Iterator[None]:
 
 def notice(message: str) -> None:
     _listener.get().notice(message)
+
+
+def remark(message: str) -> None:
+    _listener.get().remark(message)
 
 
 def progress(task: str, done: int, total: int) -> None:

@@ -179,6 +179,20 @@ class Record:
         return self.store is Store.INSTRUCTIONS and self.origin is Origin.MCP
 
     @property
+    def is_captured(self) -> bool:
+        """Whether `extract` or a hook took it from a conversation."""
+        return "turn" in self.metadata and "conversation" in self.metadata
+
+    @property
+    def capture_keys(self) -> list[str]:
+        """Digests that it shares with the same note from a copy of its conversation."""
+        if not self.is_captured:
+            return []
+        said = f"{self.scope} {self.created_at.timestamp()} {self.category == 'conversation'}"
+        first_wording = self.history[0].content if self.history else self.content
+        return [digest(f"{said} {each}") for each in (self.metadata["turn"], first_wording)]
+
+    @property
     def text(self) -> str:
         """What search sees: the content, with any keywords and title that add to it."""
         labels = [label for label in (self.title, *self.keywords) if label]

@@ -483,12 +483,17 @@ class Memory:
         dry_run: bool = False,
         encoding: str | None = None,
         scope: str | None = None,
+        follows: str | None = None,
     ) -> Extraction:
-        """From a transcript's path, or from the bytes of a transcript or of one turn."""
+        """From a transcript's path, or from the bytes of a transcript or of one turn.
+
+        Bytes that continue a conversation name it in `follows`, by its transcript's full path or
+        any fixed name, so that "off the record" and "forget that" reach across calls.
+        """
         from omni_recall.capture.extraction.run import Options, extract
 
         source = transcript if isinstance(transcript, bytes) else self._path(transcript)
-        options = Options(self._to_write(scope), self._origin, verbatim, dry_run, encoding)
+        options = Options(self._to_write(scope), self._origin, verbatim, dry_run, encoding, follows)
         return extract(self._workspace, source, options)
 
     @operation

@@ -32,6 +32,7 @@ def _erase(workspace: Workspace, records: list[Record], plan: Purge) -> list[Rec
     batch.changes.tombstones += (r.id for r in records + summaries if r.store is not Store.VAULT)
     batch.amend(*plan.amended)
     batch.changes.tombstones += plan.tombstones
+    batch.changes.tombstones += {key for record in records for key in record.capture_keys}
     batch.changes.scrub = True
     workspace.uses.flush()
     batch.commit()

@@ -129,3 +129,11 @@ def test_a_cancelled_call_stops_writing(user_shell, project, resident):
         assert stored() < 1500
         send("tools/call", {"name": "context", "arguments": {"limit": 1}}, id=3)
         wait_until(lambda: json.loads(server.stdout.readline()).get("id") == 3)
+
+
+def test_what_an_agent_marks_private_is_not_stored(shell, project):
+    with connected(shell.environment, project) as call:
+        stored = call("remember", content="Ana leads billing<private>, earns 90k</private>")
+        assert "<private>" in stored["notices"][0]
+        assert "<private>" in call.refuses("remember", content="<private>earns 90k</private>")
+    assert "Ana leads billing" in shell("export") and "90k" not in shell("export")

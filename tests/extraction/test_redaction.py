@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from omni_recall.text.redaction import MARK, redact
+from omni_recall.text.redaction import MARK, find_secrets, redact
 
 RANDOM = "Zq8xW2mN7vB4kL9pR3tY6uH1jD5sF0aC"
 # Assembled here, so that secret scanners do not take this file for a leak.
@@ -49,10 +49,33 @@ def test_known_keys_go_wherever_they_stand(key, frame):
         ("Authorization: Bearer {}", "abcdefghij"),
         ("curl -u me:{} example.com", "pw"),
         ("mysql -u root -p{} app", "pw1"),
+        ("Always connect with redis-cli -a {} -h cache", RANDOM[:10]),
+        ("docker login -u ci -p {} registry.example", RANDOM[:10]),
+        ("run `mongosh -u root --password {}`", "sunshine"),
+        ("sqlcmd -S db -U sa -P {}", '"two words"'),
+        ("deploy --api-key {} --now", RANDOM[:12]),
+        ("Remember that my pw is {}", RANDOM[:10]),
+        ("the db login is admin / {}.", "Tr0ub4dor&3"),
+        ("username/password: ana/{}", RANDOM[:10]),
+        ("帳號密碼是 admin / {}", RANDOM[:10]),
+        ("我住在台中，資料庫密碼是 {}", RANDOM[:10]),
+        ("金鑰為{}。", RANDOM),
+        ("My passphrase is {}. It opens the safe.", "correct horse battery staple"),
+        ("the wifi password is {}", "purple monkey dishwasher"),
+        ("my card is {} until May", "4111 " + "1111 " * 2 + "1111"),
+        ("卡号{}", "3782-" + "822463-10005"),
+        ("and the CVV is {}.", "123"),
+        ("Server=db;User Id=sa;Password={};Encrypt=true", RANDOM[:10]),
+        ("Cookie: theme=dark; sessionid={}; lang=en", RANDOM),
+        ("<password>{}</password>", "sunshine"),
+        ('{{"private_key": "{}\\n", "id": 1}}', KEYS[-1].replace("\n", "\\n")),
+        ("Bag Attributes\n{}\n\nIt was cut short.", KEYS[-1].rpartition("\n")[0]),
     ],
 )
 def test_secrets_known_by_their_place(frame, secret):
-    assert redact(frame.format(secret)) == frame.format(MARK)
+    text = frame.format(secret)
+    assert redact(text) == frame.format(secret.replace(secret.strip('"“”'), MARK))
+    assert redact(redact(text)) == redact(text)
 
 
 @pytest.mark.parametrize(
@@ -71,6 +94,13 @@ def test_secrets_known_by_their_place(frame, secret):
         "https://example.com:8080/a@b git@example.com:a/b.git",
         "task-runner-configuration-file sk-learn-compatible-estimators",
         "pin numpy to 1.26.4",
+        "password = getpass(); token: str; login(user=user, password=password)",
+        "api_key=YOUR_API_KEY --password <password> token=xxx redis-cli -a $REDIS_PASSWORD",
+        "The --password option prompts; docker run -p 8080:80; mysql -p app",
+        "The password is too short and the passphrase is stored in the agent",
+        "Order 4111" + "1111" * 3 + " shipped at 1700000000000, parcel 4111 1111 1111 1112",
+        "The login page is at auth/login2 and the tests pass: 1234",
+        "postgres://app:[vault:PASSWORD_0a1b2c3d]@db and my pw is [redacted]",
     ],
 )
 def test_ordinary_text_is_left_alone(text):
@@ -81,3 +111,38 @@ def test_ordinary_text_is_left_alone(text):
 @given(st.text(), st.sampled_from(KEYS), st.text())
 def test_no_surroundings_hide_a_key(before, key, after):
     assert RANDOM[:16].upper() not in redact(f"{before} {key} {after}").upper()
+
+
+PIECES = [
+    *[
+        "password",
+        "is",
+        "my",
+        "pw",
+        "=",
+        ":",
+        "/",
+        "token",
+        "key",
+        "login",
+        "redis-cli",
+        "-a",
+        "--password",
+        "Cookie:",
+        "sid=",
+        "密碼",
+        "是",
+    ],
+    *(" ", " ", "\n", '"', "@", "://", "İ", "admin", "horse", RANDOM[:9], KEYS[0], MARK),
+]
+
+
+@settings(derandomize=True, deadline=None, database=None, max_examples=300)
+@given(st.lists(st.sampled_from(PIECES), max_size=12), st.sampled_from(["", " "]))
+def test_spans_are_apart_and_redacting_twice_changes_nothing(pieces, space):
+    text, end = space.join(pieces), 0
+    for secret in find_secrets(text):
+        assert end <= secret.start < secret.end <= len(text)
+        assert secret.kind.replace("_", "").isalpha() and secret.kind.islower()
+        end = secret.end
+    assert redact(redact(text)) == redact(text)

@@ -1,10 +1,13 @@
-"""What hooks keep between the runs of one conversation: ids and a scope's name, never text."""
+"""What hooks keep between the runs of one conversation: ids, flags and a scope, never text."""
 
+import json
 import time
 from collections.abc import Iterable
 from contextlib import suppress
+from dataclasses import asdict
 from pathlib import Path
 
+from omni_recall.capture.privacy.screening import Discretion
 from omni_recall.files import private_folder, write_atomically
 from omni_recall.records import digest
 
@@ -15,6 +18,19 @@ class Conversation:
     def __init__(self, data_folder: Path, session: str) -> None:
         self._folder = data_folder / "conversations"
         self._shown = self._folder / f"{digest(session)}.shown" if session else None
+        self._discretion = self._shown and self._shown.with_suffix(".discretion")
+
+    def discretion(self) -> Discretion:
+        """As the latest prompt left it."""
+        with suppress(FileNotFoundError):
+            if self._discretion:
+                return Discretion(**json.loads(self._discretion.read_bytes()))
+        return Discretion()
+
+    def keep_discretion(self, discretion: Discretion) -> None:
+        if self._discretion:
+            self._make_folder()
+            write_atomically(self._discretion, json.dumps(asdict(discretion)))
 
     def shown(self) -> set[str]:
         with suppress(FileNotFoundError):

@@ -1,5 +1,7 @@
 """Runs a hook: answers the waiting client first, then does what can be done without it."""
 
+from dataclasses import replace
+
 from omni_recall.agents.hooks import EVENTS, capturing, recalling
 from omni_recall.agents.hooks.conversations import Conversation
 from omni_recall.agents.hooks.failures import Failures
@@ -23,6 +25,9 @@ class _Unattended(Listener):
 
     def notice(self, message: str) -> None:
         self._failures.record(self._event, message, fatal=False)
+
+    def remark(self, message: str) -> None:
+        pass
 
 
 def handle(event: str, console: Console, connections: Connections) -> None:
@@ -61,7 +66,8 @@ def _run(payload: Payload, console: Console, connections: Connections) -> None:
         conversation.prune_others()
         recalling.warm_up(memory)
     elif payload.event == "prompt":
-        answer(recalling.relevant(memory := open_memory(), payload, conversation.shown()))
+        searched = replace(payload, prompt=capturing.searchable_part(payload, conversation))
+        answer(recalling.relevant(memory := open_memory(), searched, conversation.shown()))
         if payload.from_cursor:
             capturing.capture_prompt(memory, payload, conversation)
     else:

@@ -19,7 +19,10 @@ _BATCH_TURNS = 40
 def find_memories(
     turns: Sequence[Turn], chat: ChatModel | None = None, earlier: Sequence[Turn] = ()
 ) -> list[Finding]:
-    """`earlier` is `Transcript.earlier`: context that yields no findings of its own."""
+    """`earlier` is `Transcript.earlier`: context that yields no findings of its own.
+
+    A turn without text was withheld. It stays, so that a "yes" after it accepts nothing older.
+    """
     last = {turn.conversation: _redacted(turn) for turn in earlier}
     findings: list[Finding] = []
     done = 0
@@ -27,7 +30,8 @@ def find_memories(
         previous = last.get(batch[0].conversation)
         if chat:
             try:
-                findings += find_by_model(batch, previous, chat)
+                if spoken := [turn for turn in batch if turn.text]:
+                    findings += find_by_model(spoken, previous, chat)
             except ModelError as error:
                 reason = str(error).rstrip(".")
                 feedback.notice(f"The chat model failed ({reason}), so the rules took over.")

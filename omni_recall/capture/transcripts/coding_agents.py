@@ -1,9 +1,19 @@
 """The lines of Claude Code's and Codex's session files."""
 
-from omni_recall.capture.transcripts.turns import Turn, as_object, conversation_id, turns_of
+from dataclasses import replace
+from datetime import timedelta
+
+from omni_recall.capture.transcripts.turns import (
+    Turn,
+    as_object,
+    conversation_id,
+    parse_time,
+    turns_of,
+)
 from omni_recall.records import Json
 
 _NOT_SPOKEN = ("isMeta", "isSidechain", "isCompactSummary", "isApiErrorMessage")
+_COPYING = timedelta(seconds=2)  # a fork dates the lines that it copies as it writes them
 _CODEX_ROLES = {
     "user_message": "user",
     "agent_message": "assistant",
@@ -45,4 +55,13 @@ def codex_turns(line: Json, first_line: Json, origin: str, offset: int) -> list[
     else:
         role, content = _CODEX_ROLES.get(str(payload.get("type"))), payload.get("message")
     conversation = conversation_id("codex", session.get("id"), origin)
-    return turns_of(role, content, line.get("timestamp"), conversation, offset)
+    turns = turns_of(role, content, line.get("timestamp"), conversation, offset)
+    if isinstance(parent := session.get("forked_from_id"), str):
+        forked_at = parse_time(first_line.get("timestamp"))
+        return [
+            replace(turn, copied_from=conversation_id("codex", parent, origin))
+            if forked_at and turn.time and turn.time - forked_at < _COPYING
+            else turn
+            for turn in turns
+        ]
+    return turns

@@ -19,6 +19,7 @@ class Turn:
     time: datetime | None
     conversation: str  # such as "claude-code:SESSION"
     key: str  # the same each time a growing file is read
+    copied_from: str | None = None  # the conversation that a fork may have copied it from
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,7 +38,7 @@ def turns_of(
         return []
     key = digest(f"{place}\n{role}\n{text}")
     speaker: Literal["user", "assistant"] = "user" if role == "user" else "assistant"
-    return [Turn(speaker, text, _time(time), conversation, key)]
+    return [Turn(speaker, text, parse_time(time), conversation, key)]
 
 
 def parse_json(text: str | bytes) -> object:
@@ -69,7 +70,7 @@ def _text(content: object) -> str:
     return "\n\n".join(filter(None, spoken))
 
 
-def _time(value: object) -> datetime | None:
+def parse_time(value: object) -> datetime | None:
     try:
         if isinstance(value, str):
             time = datetime.fromisoformat(value)

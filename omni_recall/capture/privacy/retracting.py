@@ -1,0 +1,51 @@
+"""Takes back what capture had stored before the user asked it not to."""
+
+from collections.abc import Collection
+from datetime import datetime
+
+from omni_recall.backends.candidates import Probe
+from omni_recall.backends.engine import Changes, Filter, Read
+from omni_recall.capture.identity import note_id, retraction_key
+from omni_recall.capture.privacy.screening import states
+from omni_recall.lifecycle.editing import forget
+from omni_recall.lifecycle.purging import purge
+from omni_recall.records import Origin, Store, digest
+from omni_recall.storage.workspace import Workspace
+from omni_recall.text.terms import terms
+
+_PAGE = 32
+_CANDIDATES = 200
+
+
+def erase_turns(workspace: Workspace, identities: Collection[str]) -> int:
+    """Returns how many notes went. No copy of the conversation will store these turns either."""
+    workspace.engine.commit(Changes(tombstones=[*map(retraction_key, identities)]))
+    stored: list[str] = []
+    first = 0
+    while identities:
+        ids = {note_id(each, n): each for each in identities for n in range(first, first + _PAGE)}
+        found = [row.id for row in workspace.read(Filter(Store.MEMORIES, None, ids=[*ids]))]
+        stored += found
+        identities, first = {ids[each] for each in found}, first + _PAGE
+    if stored:
+        purge(workspace, stored, False)
+    return len(stored)
+
+
+def hide_fact(workspace: Workspace, subject: str, request: str, asked_at: datetime) -> int:
+    """Forgets the captured notes that state it. Once for each request, as `recover` may follow."""
+    done = digest(f"forgot {request} {subject}")
+    if workspace.engine.tombstones([done]):
+        return 0
+    # By keywords alone, since the subject must not reach an embedding service.
+    probe = Probe(None, tuple(dict.fromkeys(terms(subject))), seeds=_CANDIDATES)
+    (rows,) = workspace.engine.read(Read(Filter(Store.MEMORIES, only="notes"), near=probe))
+    notes = [
+        row.id
+        for row in rows
+        if row.is_captured and row.created_at <= asked_at and states(row.content, subject)
+    ]
+    if notes:
+        forget(workspace, notes, False, Origin.HOOK)
+        workspace.engine.commit(Changes(tombstones=[done]))
+    return len(notes)

@@ -1,0 +1,101 @@
+"""Follows a conversation turn by turn, and decides which turns may be remembered."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+
+from omni_recall.capture.privacy.opt_outs import OptOut, back_on_record, opt_out
+from omni_recall.capture.privacy.tags import without_private
+from omni_recall.capture.privacy.wording import SIMPLIFIED
+from omni_recall.capture.transcripts import Turn
+from omni_recall.text.terms import words
+
+_CONTRACTIONS = {"'m": " am", "'ve": " have", "'re": " are"}
+_FEWEST_WORDS = 2
+
+
+@dataclass(slots=True)
+class Discretion:
+    """What one run leaves for the next, about one conversation. It holds no text."""
+
+    off_record: bool = False
+    skips_next: bool = False
+    withholding: bool = False  # the exchange in progress
+    answered: bool = True
+    exchange: list[str] = field(default_factory=list)  # the identities of its turns
+
+    def hear(self, text: str) -> tuple[str, OptOut | None]:
+        """Takes in a turn of the user's. Returns what may be kept of it, and what it asks."""
+        if self.off_record and (start := back_on_record(text)) is not None:
+            self.off_record, self.answered, text = False, True, text[start:]
+        request = opt_out(text)
+        hidden = bool(request) or self.off_record or self.skips_next
+        # One reply may answer several turns, and repeat any of them.
+        self.withholding = hidden or (self.withholding and not self.answered)
+        self.answered = False
+        self.skips_next = bool(request and request.next)
+        self.off_record = self.off_record or bool(request and request.onward)
+        return "" if hidden else text, request
+
+
+@dataclass(slots=True)
+class Screened:
+    turns: list[Turn] = field(default_factory=list)  # a withheld one has no text
+    retracted: set[str] = field(default_factory=set)  # identities, perhaps from earlier runs
+    subjects: list[tuple[Turn, str]] = field(default_factory=list)  # facts to forget
+    ended: set[str] = field(default_factory=set)  # threads of which nothing earlier may stay
+
+
+def thread_of(turn: Turn) -> str:
+    """A coding agent's file is one conversation, though resuming it changes the session id."""
+    kind = turn.conversation.partition(":")[0]
+    return kind if kind in ("claude-code", "codex") else turn.conversation
+
+
+def screen(
+    turns: Sequence[Turn],
+    identities: Sequence[str],
+    discretion_of: Callable[[Turn], Discretion],
+    undated_identity: Callable[[Turn], str],
+) -> Screened:
+    """`undated_identity` names a reply that a hook took before the transcript had it."""
+    screened = Screened()
+    exchanges: dict[str, list[tuple[str, list[str]]]] = {}  # what the user said, and its turns
+    for turn, identity in zip(turns, identities, strict=True):
+        discretion = discretion_of(turn)
+        if turn.role == "assistant":
+            discretion.answered = True
+            discretion.exchange += identity, undated_identity(turn)
+            text = "" if discretion.withholding else without_private(turn.text)
+        else:
+            text, request = discretion.hear(turn.text)
+            so_far = exchanges.setdefault(thread_of(turn), [])
+            if request:
+                screened.retracted.update(discretion.exchange if request.previous else ())
+                screened.subjects += ((turn, subject) for subject in request.subjects)
+                if request.everything:
+                    screened.ended.add(thread_of(turn))
+                for said, exchange in so_far if request.everything or request.subjects else ():
+                    if request.everything or any(states(said, s) for s in request.subjects):
+                        screened.retracted.update(exchange)
+            discretion.exchange = [identity]
+            so_far.append((turn.text, discretion.exchange))
+        screened.turns.append(replace(turn, text=text))
+    screened.turns = [
+        replace(turn, text="") if identity in screened.retracted else turn
+        for turn, identity in zip(screened.turns, identities, strict=True)
+    ]
+    return screened
+
+
+def states(text: str, subject: str) -> bool:
+    """Whether the text has the subject's very words, in order. Anything looser is a guess."""
+    wanted = _plain_words(subject)
+    return len(wanted) >= _FEWEST_WORDS and f" {' '.join(wanted)} " in (
+        f" {' '.join(_plain_words(text))} "
+    )
+
+
+def _plain_words(text: str) -> list[str]:
+    text = text.translate(SIMPLIFIED)
+    return words(re.sub(r"'(?:m|ve|re)\b", lambda short: _CONTRACTIONS[short[0]], text))
