@@ -18,7 +18,13 @@ from omni_recall.documents.formats import parse_document
 from omni_recall.text.redaction import find_secrets
 
 DATA = Path(__file__).with_name("data")
-NOTES = ("chinese-diary", "coding-agent", "everyday-facts", "messaging-chat", "coding-projects-tuning")
+NOTES = (
+    "chinese-diary",
+    "coding-agent",
+    "everyday-facts",
+    "messaging-chat",
+    "coding-projects-tuning",
+)
 
 
 def labelled(name: str) -> list[str]:
