@@ -40,7 +40,7 @@ class Moves:
             self._texts[key] = "\n\n".join(row.content for row in stored.rows)
 
         text = "\n\n".join(chunk.text for chunk in document.chunks)
-        scored = [(self._likeness(e, place, digest, text), e) for e in candidates.values()]
+        scored = [(self._likeness(e, document, place, digest, text), e) for e in candidates.values()]
         alike = [(score, entry) for score, entry in scored if score >= _ALIKE]
         if not alike:
             return []
@@ -60,7 +60,7 @@ class Moves:
         locations = self._forgotten.get(digest, ())
         return any(digest_on_disk(Path(old)) not in (digest, None) for old in locations)
 
-    def _likeness(self, entry: Record, place: Place, digest: str, text: str) -> float:
+    def _likeness(self, entry: Record, document: Document, place: Place, digest: str, text: str) -> float:
         """A little higher where the paths end alike, so that identical files find their own."""
         old, location, sync = (
             self._texts.get(name_of(entry), ""),
@@ -76,7 +76,10 @@ class Moves:
         # Only a hosted project's name has a slash, and only that name outlasts a move.
         if "/" in sync.project and "/" in place.project and sync.project not in place.projects:
             return 0
-        if os.path.basename(location) == os.path.basename(place.location):
+        same_name = os.path.basename(location) == os.path.basename(place.location)
+        same_title = entry.metadata.get("title") == document.title
+        is_ours = self._catalog.is_local(entry) or entry.scope in place.projects
+        if same_name and same_title and (is_ours or _was_nearby(location, place.location)):
             return max(share_of_words(old, text), share_of_words(text, old) - 0.2) + bonus
         return share_of_lines(old, text) if len(text) < 4 * len(old) + 200 else 0
 
@@ -101,6 +104,12 @@ class Moves:
             if entry.state is State.FORGOTTEN and sync_of(entry).machine == self._catalog.machine:
                 by_digest[sync_of(entry).digest].append(location_of(entry))
         return by_digest
+
+
+def _was_nearby(old: str, new: str) -> bool:
+    """Whether what is left of the old path leads to the new one, as after a rename."""
+    left = next((folder for folder in Path(old).parents if os.path.isdir(folder)), None)
+    return left is not None and len(left.parts) > 2 and Path(new).is_relative_to(left)
 
 
 def _tail(location: str) -> str:

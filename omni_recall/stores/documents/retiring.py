@@ -51,9 +51,9 @@ def retire(
     for entry in entries:
         sync, location = sync_of(entry), location_of(entry)
         covered = target is not None and is_under(location, str(target))
-        is_shown = entry.state is not State.RETIRED and sync.cause is not Cause.DOCUMENT
+        is_shown = sync.cause not in (Cause.DOCUMENT, Cause.MISSING, Cause.SKIPPED)
         is_ours = catalog.is_local(entry) or (covered and not sync.machine)
-        if location in credentials:
+        if location in credentials and entry.metadata:  # without any, it is blank already
             secret.append(entry)
         elif not (is_shown and is_ours):
             continue
@@ -83,8 +83,8 @@ def bring_back(
     different: list[Record] = []
     for entry in entries:
         sync, location = sync_of(entry), location_of(entry)
-        is_missed = sync.cause is Cause.MISSING and sync.machine == catalog.machine
-        if is_missed and not catalog.places.is_gone(location):
+        is_missed = entry.state is State.RETIRED and sync.cause is Cause.MISSING
+        if is_missed and sync.machine == catalog.machine and not catalog.places.is_gone(location):
             wanted = sync.ignored or not is_ignored(Path(location), options.environment)
             unchanged = wanted and digest_on_disk(Path(location)) == sync.digest
             (same if unchanged else different).append(entry)
@@ -115,6 +115,8 @@ def _is_in_any(location: str, paths: set[str]) -> bool:
 
 
 def _retired(stored: StoredDocument, cause: Cause) -> list[Record]:
+    if stored.forgotten:  # in format 1; marked so that no later sync reads it again
+        return [with_sync(stored.entry, cause=Cause.SKIPPED)]
     searchable = (row for row in stored.rows if row.state in SEARCHABLE_STATES)
     return [in_state(row, State.RETIRED, cause) for row in searchable]
 
