@@ -8,6 +8,7 @@ from omni_recall.errors import UsageError
 from omni_recall.records import Record, Revision, State, Store, Written
 from omni_recall.storage import lookup, revisions
 from omni_recall.stores.collection import Collection
+from omni_recall.stores.documents.stored import is_entry, load_documents, name_of
 from omni_recall.stores.secrets import SecretGuard
 from omni_recall.text.duplicates import fingerprint, overlap
 
@@ -28,6 +29,8 @@ def sync(
     outdated = lookup.load_visible(collection.workspace, [replaces]) if replaces else []
     if outdated and outdated[0].store is not record.store:
         raise UsageError(f"{replaces} is in another store. Use `forget {replaces}` for it.")
+    if outdated and is_entry(entry := outdated[0]):
+        outdated = load_documents(collection.workspace, [entry.document or ""])[name_of(entry)].body
     revisions.require_changeable(outdated, record.origin)
     record = collection.embedded(guard.protect_record(record))
     wording = fingerprint(record.content)

@@ -187,6 +187,14 @@ def test_an_edit_lasts_until_the_file_changes(memory, ops, edited, caplog):
     assert "replaced the edits" in caplog.text
 
 
+def test_a_note_that_replaces_an_entry_replaces_its_document(memory, ops):
+    entry = memory.batch_sync_doc(ops)["id"]
+    memory.sync("Operations moved to the wiki", replaces=entry)
+    memory.batch_sync_doc(ops)
+    assert contents(memory.fetch()) == ["Operations moved to the wiki"]
+    assert len(memory.recover(entry)) == 3
+
+
 def test_a_resync_cleans_secrets_that_were_stored_before(memory, ops, home, caplog):
     ops.write_text(f"{OPS}\n# CI\n\nIt uses {TOKEN} to deploy.\n")
     password = write(ops.parent, {"db_password": "hunter2-Prod-9931"})
@@ -229,6 +237,16 @@ def test_released_copies_become_one_document(open_memory, variables, service, sh
     assert len(found(memory, "8080")) == 1
     after = exported(memory)
     assert all(after[uid]["content"] == row["content"] for uid, row in before.items())
+
+
+def test_a_released_project_that_was_renamed_leaves_no_copy(open_memory, variables, shop, ops):
+    scope = open_memory(cwd=shop).project[0]
+    moved = shop.rename(shop.with_name("store"))
+    memory = open_memory(cwd=moved, **variables, OMNI_RECALL_PROVIDER="none")
+    memory.import_file(lines(*released_rows(ops, scope=scope)))
+    edit(moved / "docs/ops.md", "8080", "9090")
+    assert memory.batch_sync_doc(".", scope="project")["unchanged"] == 2
+    assert [row["scope"] for row in exported(memory).values()] == [memory.project[0]] * 3
 
 
 def test_the_shell_passes_its_own_git_settings(open_shell, shop, tmp_path):

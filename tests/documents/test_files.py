@@ -225,6 +225,12 @@ KEY = "-----BEGIN {0}-----\n{1}\n\n{1}\n-----END {0}-----".format(
 )
 
 
+def test_naming_a_keys_first_line_costs_no_text(tmp_path):
+    text = f"# Keys\n\nOne starts with `{KEY.splitlines()[0]}`.\n\n# Ports\n\nStaging is on 8080."
+    (document,) = read_documents(write(tmp_path, {"a.md": text}))
+    assert document.chunks[-1].text == "Ports\nStaging is on 8080."
+
+
 def test_credential_files_are_skipped_and_documents_about_them_redacted(tmp_path, heard):
     credentials = {
         "secrets/db_password": "hunter2-Prod-9931",

@@ -1,11 +1,12 @@
 """Every document's entry, without its text: enough to find a document or to see it has gone."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from pathlib import Path
 
 from omni_recall.backends.engine import Filter, Read
 from omni_recall.documents.locations import is_url, url_location
 from omni_recall.records import Record, Store
+from omni_recall.scopes import project_names
 from omni_recall.storage.workspace import Workspace
 from omni_recall.stores.documents.places import Place, Places, machine_id, project_key
 from omni_recall.stores.documents.stored import sync_of
@@ -55,6 +56,13 @@ class Catalog:
         return self.places.checkout(location_of(entry)) is not None
 
 
-def same_scope(scope: str, projects: Sequence[str], other: str, others: Sequence[str]) -> bool:
-    """A project's scope is one scope under all of that project's names."""
-    return scope == other or (scope in projects and other in others)
+def is_in_scope(entry: Record, scope: str, place: Place) -> bool:
+    """A project's scope is one scope under all of its names, and after its checkout is renamed."""
+    if entry.scope == scope:
+        return True
+    if scope not in place.projects or not entry.scope:
+        return False
+    names = {sync_of(entry).project, *place.projects}
+    if not sync_of(entry).project:  # format 1 left only the path to tell what it was called
+        names.update(project_names(Path(location_of(entry).removesuffix(place.relative))))
+    return entry.scope in names

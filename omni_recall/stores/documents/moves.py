@@ -2,6 +2,7 @@
 
 import os
 from collections import defaultdict
+from itertools import islice
 from pathlib import Path
 
 from omni_recall.documents.chunks import Document
@@ -33,14 +34,19 @@ class Moves:
         name, digest = os.path.basename(place.location), digest_of(document)
         candidates: dict[str, Record] = {}
         for clue in (digest, _tail(place.location), name, document.title, State.FORGOTTEN, ""):
-            free = [e for e in self._gone.get(clue, ()) if location_of(e) not in self._claimed]
-            candidates |= {entry.id: entry for entry in free[-_MOST_COMPARED:]}
+            newest_first = reversed(self._gone.get(clue, ()))
+            free = (entry for entry in newest_first if entry.location not in self._claimed)
+            candidates |= {entry.id: entry for entry in islice(free, _MOST_COMPARED)}
+            if candidates and clue == digest:  # the very same text needs no other clue
+                break
         unread = [e.document or "" for e in candidates.values() if name_of(e) not in self._texts]
         for key, stored in load_documents(self._workspace, unread).items():
             self._texts[key] = "\n\n".join(row.content for row in stored.rows)
 
         text = "\n\n".join(chunk.text for chunk in document.chunks)
-        scored = [(self._likeness(e, document, place, digest, text), e) for e in candidates.values()]
+        scored = [
+            (self._likeness(e, document, place, digest, text), e) for e in candidates.values()
+        ]
         alike = [(score, entry) for score, entry in scored if score >= _ALIKE]
         if not alike:
             return []
@@ -60,7 +66,9 @@ class Moves:
         locations = self._forgotten.get(digest, ())
         return any(digest_on_disk(Path(old)) not in (digest, None) for old in locations)
 
-    def _likeness(self, entry: Record, document: Document, place: Place, digest: str, text: str) -> float:
+    def _likeness(
+        self, entry: Record, document: Document, place: Place, digest: str, text: str
+    ) -> float:
         """A little higher where the paths end alike, so that identical files find their own."""
         old, location, sync = (
             self._texts.get(name_of(entry), ""),

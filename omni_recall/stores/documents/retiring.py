@@ -67,7 +67,7 @@ def retire(
 
     hidden = _apply(workspace, missing, partial(_retired, cause=Cause.MISSING))
     hidden += _apply(workspace, left_out, partial(_retired, cause=Cause.SKIPPED))
-    hidden += _apply(workspace, secret, _blanked, scrub=True)
+    hidden += _apply(workspace, secret, _blanked)
     if hidden:
         names = some(sorted({row.location or "" for row in hidden}))
         notice(f"Retired, as gone or now left out: {names}. Each returns with its file.")
@@ -118,7 +118,10 @@ def _retired(stored: StoredDocument, cause: Cause) -> list[Record]:
     if stored.forgotten:  # in format 1; marked so that no later sync reads it again
         return [with_sync(stored.entry, cause=Cause.SKIPPED)]
     searchable = (row for row in stored.rows if row.state in SEARCHABLE_STATES)
-    return [in_state(row, State.RETIRED, cause) for row in searchable]
+    rows = [in_state(row, State.RETIRED, cause) for row in searchable]
+    return (
+        rows if sync_of(stored.entry).digest else list(map(cleaned, rows))
+    )  # format 1 kept secrets
 
 
 def _blanked(stored: StoredDocument) -> list[Record]:
@@ -133,9 +136,7 @@ def _blanked(stored: StoredDocument) -> list[Record]:
     return rows
 
 
-def _apply(
-    workspace: Workspace, entries: Sequence[Record], change: Change, scrub: bool = False
-) -> list[Record]:
+def _apply(workspace: Workspace, entries: Sequence[Record], change: Change) -> list[Record]:
     """Returns the rows whose state changed."""
 
     def step(part: Sequence[Record]) -> list[Record]:
@@ -148,7 +149,7 @@ def _apply(
                 before |= {row.id: row for row in stored.rows}
                 after += change(stored)
         batch = changes(workspace, [before[row.id] for row in after], after)
-        batch.changes.scrub = scrub
+        batch.changes.scrub = any(row.content != before[row.id].content for row in after)
         batch.commit()
         return [row for row in after if row.state is not before[row.id].state]
 

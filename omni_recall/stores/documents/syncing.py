@@ -17,7 +17,7 @@ from omni_recall.records import SEARCHABLE_STATES, Cause, Origin, Record, State,
 from omni_recall.results import DocumentReport
 from omni_recall.storage.backlog import EMBEDDING_BATCH
 from omni_recall.storage.workspace import Workspace, retrying
-from omni_recall.stores.documents.catalog import Catalog, same_scope
+from omni_recall.stores.documents.catalog import Catalog, is_in_scope
 from omni_recall.stores.documents.copies import merged, take_over
 from omni_recall.stores.documents.moves import Moves
 from omni_recall.stores.documents.places import Place
@@ -190,8 +190,7 @@ class _Sync:
         return [new_chunk(template, chunk) for chunk in distinct.values()]
 
     def _in_scope(self, entry: Record, place: Place) -> bool:
-        its_names = [name for name in (sync_of(entry).project, *place.projects) if name]
-        return same_scope(entry.scope, its_names, self._labels.scope, place.projects)
+        return is_in_scope(entry, self._labels.scope, place)
 
     def _commit(self, group: Sequence[_Incoming], embedded: Embedded) -> _Result:
         workspace, result = self._workspace, _Result()
