@@ -8,7 +8,7 @@ import json
 import random
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
@@ -32,6 +32,7 @@ from omni_recall.search.finder import Request, gather
 from omni_recall.search.indexing import index_entry
 from omni_recall.search.scoring import Mode, Weights
 from omni_recall.search.signals import Signals
+from omni_recall.storage.kinds import with_kinds
 
 MODES: tuple[Mode, ...] = ("hybrid", "keywords", "vectors")
 # Set by design, since no set can teach them: an identifier outweighs a likeness, importance only
@@ -75,6 +76,7 @@ def examples(stores: Sequence[Corpus], modes: Sequence[Mode]) -> dict[Mode, list
             )
             for m, v in zip(corpus.memories, vectors, strict=True)
         ]
+        records = with_kinds([replace(record, kind_pending=True) for record in records])
         engine.commit(Changes(puts=[Put(record, index_entry(record)) for record in records]))
         off_topic = corpora.OFF_TOPIC
         if len(records) <= _SMALL:

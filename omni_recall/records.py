@@ -15,7 +15,10 @@ Json: TypeAlias = dict[str, Any]
 
 GLOBAL_SCOPE = ""
 DEFAULT_SOURCE = "omni-manual-uplink"
+SENSITIVE_SOURCE = "omni-recall-nsfw"
 SUMMARY_SOURCE = "omni-recall-hygiene"
+EXTRACT_SOURCE = "omni-recall-extract"
+CAPSULE_SOURCE = "omni-recall-capsule"
 DEFAULT_CATEGORY = "general"
 DEFAULT_IMPORTANCE = 0.5
 
@@ -62,6 +65,7 @@ _ID_PREFIXES = {
 }
 _STORE_BY_INITIAL = {prefix[0]: store for store, prefix in _ID_PREFIXES.items()}
 _ID = re.compile(r"[mpis]-[0-9a-f]{16}|vault:.+", re.DOTALL)
+_NOTES_ONLY = (Store.PROFILES.prefix, Store.INSTRUCTIONS.prefix, Store.VAULT.prefix)
 SEARCHABLE_STORES = (Store.MEMORIES, Store.PROFILES, Store.INSTRUCTIONS)
 ENCRYPTED_STORES = (Store.SENSITIVE, Store.VAULT)
 
@@ -76,6 +80,27 @@ class State(StrEnum):
 
 
 SEARCHABLE_STATES = (State.LIVE, State.ARCHIVED)
+
+
+class Kind(StrEnum):
+    """Each has its own candidates and term statistics."""
+
+    NOTE = "note"
+    CONVERSATION = "conversation"  # a turn of one
+    DOCUMENT = "document"  # a chunk of one
+
+
+_NAME = r"[^\W\d_][\w.'-]{0,23}(?: [^\W\d_a-z][\w.'-]{0,23}){0,2}"
+# "Name: ", perhaps after a time in brackets, or "[Name] ".
+_LABEL = re.compile(rf"(?:\[[^\]\n]{{1,40}}\] ?)?({_NAME})(?:: |：)|\[({_NAME})\] ")
+# Notes open with these as turns open with a name.
+_HEADING = re.compile(
+    r"(?:decision|todo|task|note|fact|error|warning|bug|fix|idea|preference|reminder|rule|tip|update"
+    r"|correction|summary|context|lesson|goal|issue|meeting|important|status|plan|config)s?"
+    r"|info|warn|debug|done|wip|x"
+    r"|决定|决策|待办|任务|备注|笔记|注意|错误|报错|提醒|偏好|规则|更正|总结|结论|想法|计划|会议|日记"
+)
+_LONGEST_NAME = 80
 
 
 class Origin(StrEnum):
@@ -156,10 +181,18 @@ class Record:
     arrived_at: datetime | None = None  # when an import or upgrade brought it; fading starts then
     uses: int = 0
     used_at: datetime | None = None
+    kind: Kind = Kind.NOTE
+    kind_pending: bool = False  # its writer did not say, and storage/kinds.py has yet to decide
     version: int = 0  # 0 until stored; a write of a stale version is a conflict
     seq: int = field(default=0, compare=False)  # its place in the order of storing
     # Unit vectors, one for each passage of the text. Present only where a read asks for them.
     vectors: "Vectors | None" = field(default=None, compare=False, repr=False)
+
+    def __post_init__(self) -> None:
+        always_a_note = self.id.startswith(_NOTES_ONLY)
+        if always_a_note or self.document:
+            object.__setattr__(self, "kind", Kind.NOTE if always_a_note else Kind.DOCUMENT)
+            object.__setattr__(self, "kind_pending", False)
 
     @property
     def store(self) -> Store:
@@ -193,11 +226,27 @@ class Record:
         return [digest(f"{said} {each}") for each in (self.metadata["turn"], first_wording)]
 
     @property
+    def metadata_speaker(self) -> str | None:
+        name = self.metadata.get("speaker") or self.metadata.get("role")
+        return name[:_LONGEST_NAME] if isinstance(name, str) and name else None
+
+    @property
+    def named_speaker(self) -> str | None:
+        """Who said it, if it is a turn. A name in the text says more than a role does."""
+        if self.metadata.get("speaker") and (name := self.metadata_speaker):
+            return name
+        return split_label(self.content)[0] or self.metadata_speaker
+
+    @property
     def text(self) -> str:
-        """What search sees: the content, with any keywords and title that add to it."""
+        """What search sees: the content, with any speaker, keywords and title that add to it."""
+        text = self.content
+        name = self.named_speaker if self.kind is Kind.CONVERSATION else None
+        if name and name.casefold() != split_label(text)[0].casefold():
+            text = f"{name}: {text}"
         labels = [label for label in (self.title, *self.keywords) if label]
         extra = [label for label in labels if label not in self.content]
-        return f"{self.content}\n{', '.join(extra)}" if extra else self.content
+        return f"{text}\n{', '.join(extra)}" if extra else text
 
 
 @dataclass(frozen=True, slots=True)
@@ -217,6 +266,15 @@ class Written:
     status: Literal["stored", "duplicate", "held"]
     id: str | None
     similar: tuple[Hit, ...] = ()
+
+
+def split_label(content: str) -> tuple[str, str]:
+    """What may be a speaker's name at the start of a text, or "", and the rest."""
+    if match := _LABEL.match(content):
+        name = match[1] or match[2]
+        if not _HEADING.fullmatch(name.casefold()):
+            return name, content[match.end() :]
+    return "", content
 
 
 def digest(text: str) -> str:

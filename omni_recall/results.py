@@ -16,6 +16,7 @@ class Item(TypedDict):
     category: str
     importance: float
     metadata: Json
+    kind: str  # note, conversation or document
     similarity: NotRequired[float]  # when there was a query
     explain: NotRequired[dict[str, float]]
     link: NotRequired[str]  # what led to an association
@@ -118,6 +119,7 @@ def to_item(found: Record | Hit) -> Item:
         category=record.category,
         importance=record.importance,
         metadata=record.metadata,
+        kind=record.kind.value,
     )
     if isinstance(found, Hit):
         item["similarity"] = round(float(found.similarity), 3)

@@ -8,7 +8,7 @@ from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from omni_recall.errors import InputError, UsageError
-from omni_recall.records import Json, Origin, Record, storable
+from omni_recall.records import Json, Kind, Origin, Record, storable
 
 LONGEST_TEXT = 200_000
 LONGEST_QUERY = 20_000
@@ -39,6 +39,13 @@ def keywords(words: Iterable[str]) -> tuple[str, ...]:
 
 def comma_separated(value: str) -> list[str]:
     return [part.strip() for part in re.split("[,，、]", value) if part.strip()]
+
+
+def kind(value: str) -> Kind:
+    try:
+        return Kind(value.lower())
+    except ValueError:
+        raise UsageError(f"{value!r} is not a kind. The kinds are {', '.join(Kind)}.") from None
 
 
 def fraction(value: float, name: str) -> float:

@@ -242,7 +242,8 @@ begin
       add if not exists speaker text,
       add if not exists traits int not null default 0,
       add if not exists fingerprint text collate "C",
-      add if not exists passages int not null default 0
+      add if not exists passages int not null default 0,
+      add if not exists kind text  -- note, conversation or document; the next call decides a null
       $sql$, name,
       case when prefix is null then $sql$generated always as ('vault:' || key) stored$sql$
       else format('default (%L || left(md5(gen_random_uuid()::text), 16))', prefix) end);

@@ -14,7 +14,7 @@ def test_memory_and_its_result_types_import_from_the_top(open_memory):
     memory = open_memory(OMNI_RECALL_PROVIDER="none")
     assert isinstance(memory, omni_recall.Memory)
     assert memory.sync("The port is 8081").keys() == omni_recall.Outcome.__required_keys__
-    assert memory.fetch()[0].keys() == omni_recall.Item.__required_keys__
+    assert memory.fetch()[0].keys() - {"origin"} == omni_recall.Item.__required_keys__
     assert memory.stats().keys() == omni_recall.Statistics.__required_keys__
     assert get_type_hints(omni_recall.Memory.hygiene)["return"] is omni_recall.HygieneReport
     with pytest.raises(ImportError):

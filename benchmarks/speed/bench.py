@@ -25,7 +25,7 @@ from benchmarks import corpora
 from benchmarks.models import MODELS
 from omni_recall import Memory
 from omni_recall.embeddings.local import LocalEmbedder
-from omni_recall.records import Record, Store
+from omni_recall.records import Kind, Record, Store
 from omni_recall.transfer.importing import add_records
 from omni_recall.vectors import Vectors
 from tests.postgres_server import new_database, postgres, run_sql
@@ -142,6 +142,7 @@ def turns(texts: Sequence[str], vectors: Vectors) -> list[Record]:
             - span * (1 - (number - number % SESSION_TURNS) / len(texts))
             + timedelta(seconds=number % SESSION_TURNS),
             source=f"session {number // SESSION_TURNS}",
+            kind=Kind.CONVERSATION,
             vectors=vector[None],
         )
         for number, (text, vector) in enumerate(zip(texts, vectors, strict=True))

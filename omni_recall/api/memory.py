@@ -32,6 +32,7 @@ from omni_recall.records import (
     DEFAULT_SOURCE,
     MEMORY_TYPES,
     SEARCHABLE_STORES,
+    SENSITIVE_SOURCE,
     Json,
     Origin,
     Store,
@@ -55,7 +56,7 @@ from omni_recall.stores import capsules, vault
 from omni_recall.stores.collection import Collection, Query
 from omni_recall.stores.documents.naming import ids_named
 from omni_recall.stores.secrets import SecretGuard
-from omni_recall.stores.sensitive import SENSITIVE_SOURCE, SensitiveCollection
+from omni_recall.stores.sensitive import SensitiveCollection
 from omni_recall.stores.sync import sync
 from omni_recall.validation import Labels
 
@@ -153,10 +154,12 @@ class Memory:
         *,
         deep: bool = False,
         explain: bool = False,
+        kind: str | None = None,
         scope: str | None = None,
     ) -> list[Item]:
-        """The best memories for a query, or without one, the newest."""
-        where = self._where(Store.MEMORIES, scope, category, days)
+        """The best memories for a query, or without one, the newest. `kind` keeps to one of
+        "note", "conversation" and "document"."""
+        where = self._where(Store.MEMORIES, scope, category, days, kind)
         return self._fetch(where, Query(query, limit, threshold, deep, explain))
 
     @operation
@@ -392,11 +395,12 @@ class Memory:
         *,
         expand: bool = False,
         deep: bool = False,
+        kind: str | None = None,
         scope: str | None = None,
     ) -> list[Item]:
         """The best few, with strength ordering equals. `expand` adds associations."""
         wanted = Query(query, limit, self.settings.recall_threshold, deep)
-        where, now = self._where(Store.MEMORIES, scope, type), self._workspace.clock()
+        where, now = self._where(Store.MEMORIES, scope, type, kind=kind), self._workspace.clock()
         if type and type.lower() in MEMORY_TYPES:  # `store` takes these in any case
             where = replace(where, categories=(type, type.lower()))
         hits = recall.recall(Collection(self._workspace), where, wanted, expand)
@@ -585,9 +589,11 @@ class Memory:
         scope: str | None,
         category: str | None = None,
         days: float | None = None,
+        kind: str | None = None,
     ) -> Filter:
         return Filter(
             store,
+            kinds=None if kind is None else (validation.kind(kind),),
             scopes=self._to_read(scope),
             categories=(validation.label(category, "category"),) if category else None,
             since=validation.days_before(self._workspace.clock(), days),
@@ -646,6 +652,7 @@ class Memory:
         keep_text: bool,
     ) -> Outcome:
         record = labels.record(store.new_id(), content, self._workspace.clock())
+        record = replace(record, kind_pending=True)
         guard = self._guard(keep_text)
         return to_outcome(sync(self._collection(store), record, threshold, guard, replaces))
 

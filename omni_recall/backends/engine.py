@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple, Protocol
 import orjson
 
 from omni_recall.backends.candidates import Candidates, IndexEntry, Probe
-from omni_recall.records import SEARCHABLE_STATES, Record, State, Store
+from omni_recall.records import SEARCHABLE_STATES, Kind, Record, State, Store
 from omni_recall.vectors import VectorSpace
 
 Subset = Literal["notes", "entries", "documents", "capsules", "unindexed", "new", "unembedded"]
@@ -34,6 +34,7 @@ class Filter:
     # unindexed: without terms. new: unindexed, and never indexed before.
     only: Subset | None = None
     after_seq: int | None = None
+    kinds: Sequence[Kind] | None = None
 
     def added_since(self, seen: Iterable[Record]) -> "Filter":
         """The rows stored after those that a read of this filter saw."""
@@ -106,7 +107,10 @@ class Searchable(Protocol):
     """All that a search needs of an engine."""
 
     def read(self, *reads: Read) -> list[list[Record]]: ...
-    def candidates(self, where: Filter, probe: Probe) -> Candidates: ...
+
+    def candidates(self, searches: Sequence[tuple[Filter, Probe]]) -> list[Candidates]:
+        """Each is seeded and counted within its filter's store, kinds and scopes alone."""
+        ...
 
 
 class Engine(Searchable, Protocol):

@@ -13,6 +13,7 @@ from omni_recall.records import (
     DEFAULT_IMPORTANCE,
     Cause,
     Json,
+    Kind,
     Origin,
     Record,
     Revision,
@@ -26,6 +27,7 @@ _SYNC_TYPES: dict[str, Any] = {
     **{field.name: type(field.default) for field in dataclass_fields(SyncState)},
     "cause": Cause,
 }
+_KINDS = frozenset(Kind)
 SEQ_COLUMN = 14  # among `selected_columns`
 
 
@@ -35,13 +37,13 @@ def selected_columns(content: str = "content", text: bool = True) -> str:
     return (
         f"t.uid, {content}, t.created_at, t.source, t.category, t.importance, "
         "cast(t.metadata as text), t.scope, t.state, t.document, t.position, t.unlock_at, "
-        "t.updated_at, t.version, t.seq, cast(t.details as text), u.uses, u.used_at"
+        "t.updated_at, t.version, t.seq, cast(t.details as text), u.uses, u.used_at, t.kind"
     )
 
 
 def to_record(row: Sequence[Any], vectors: Vectors | None = None) -> Record:
     (uid, content, created, source, category, importance, metadata, scope, state) = row[:9]
-    (document, position, unlock, updated, version, seq, details, uses, used) = row[9:18]
+    (document, position, unlock, updated, version, seq, details, uses, used, kind) = row[9:19]
     # Rows written with plain SQL may hold nulls, and metadata that is not an object.
     metadata = orjson.loads(metadata) if metadata else None
     if not isinstance(metadata, dict):
@@ -65,6 +67,7 @@ def to_record(row: Sequence[Any], vectors: Vectors | None = None) -> Record:
         uses=uses or 0,
         used_at=parse_time(used),
         vectors=vectors,
+        **from_kind(kind if kind in _KINDS else None),
         **(from_details(orjson.loads(details)) if details else {}),
     )
 
@@ -72,7 +75,9 @@ def to_record(row: Sequence[Any], vectors: Vectors | None = None) -> Record:
 def to_row(put: Put) -> Json:
     """Every written column but `terms` and the vectors, whose forms differ by engine."""
     record, entry = put.record, put.entry
+    is_note = record.kind is Kind.NOTE and not record.kind_pending
     return record_columns(record) | {
+        "position": None if is_note else record.position,
         "version": record.version + 1,
         "length": entry.length,
         "thread": entry.thread,
@@ -95,6 +100,7 @@ def record_columns(record: Record) -> Json:
         "metadata": record.metadata,
         "scope": record.scope,
         "state": record.state.value,
+        "kind": None if record.kind_pending else record.kind.value,
         "document": record.document,
         "position": record.position,
         "unlock_at": record.unlock_at and time_text(record.unlock_at),
@@ -142,6 +148,11 @@ def _to_sync(stored: Json) -> SyncState:
     """Converts each value, since an export or a Markdown comment may have been mistyped."""
     known = (name for name in dict(stored) if name in _SYNC_TYPES)
     return SyncState(**{name: _SYNC_TYPES[name](stored[name]) for name in known})
+
+
+def from_kind(word: str | None) -> Json:
+    """Keyword arguments for Record. None is from a writer that did not say."""
+    return {"kind_pending": True} if word is None else {"kind": Kind(word)}
 
 
 def _from_revision(earlier: Revision) -> Json:

@@ -55,6 +55,7 @@ class Statement(ABC):
             found.append(f"t.state in ({', '.join(repr(s.value) for s in where.states)})")
         for column, values in (
             ("t.scope", where.scopes),
+            ("t.kind", None if where.kinds is None else list(map(str, where.kinds))),
             ("t.uid", where.ids),
             ("t.category", where.categories),
             ("t.document", where.documents),

@@ -103,6 +103,7 @@ Id = Annotated[str, Argument("an id as printed", "required")]
 Encoding = Annotated[str, Argument("the file's encoding, if not UTF-8 or marked", "option")]
 WriteScope = Annotated[str, Argument("global (the default), project, or a name", "option")]
 ReadScope = Annotated[str, Argument("all, global or a name (global and this project)", "option")]
+OfKind = Annotated[str, Argument("only note, conversation or document (all three)", "option")]
 DryRun = Annotated[bool, Argument("show what would happen, and change nothing", "switch")]
 Deep = Annotated[
     bool, Argument("rerank with a cross-encoder: slower, and more often right", "switch")

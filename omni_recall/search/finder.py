@@ -95,7 +95,7 @@ def gather(engine: Searchable, where: Filter, request: Request) -> Evidence | No
         period = query.bounds and (query.bounds[0], query.bounds[1] + timedelta(DAYS_AFTER))
         terms = (*query.terms, *query.date_terms)
         probe = Probe(vector, terms, tuple(query.possible_typos), period, seeds, REACH)
-    found = engine.candidates(where, probe)
+    (found,) = engine.candidates([(where, probe)])
     return Evidence(query, found, scale) if found.rows else None
 
 

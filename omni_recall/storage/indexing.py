@@ -7,6 +7,7 @@ from omni_recall.backends.engine import Changes, Filter, Read
 from omni_recall.records import SEARCHABLE_STORES, Record
 from omni_recall.storage.batch import Batch
 from omni_recall.storage.encrypted_rows import encrypt_plain_rows
+from omni_recall.storage.kinds import settle_kinds
 from omni_recall.storage.vectorizer import Vectorizer
 from omni_recall.storage.workspace import PAGE, Workspace, retrying
 
@@ -37,7 +38,9 @@ def index_new_rows(workspace: Workspace) -> int:
             if not rows:
                 break
             arriving, now = {row.id for row in new_rows if not row.arrived_at}, workspace.clock()
+            rows, promoted = settle_kinds(workspace.engine.read, rows)
             batch = Batch(workspace)
+            batch.amend(*promoted)
             batch.amend(*(replace(r, arrived_at=now) if r.id in arriving else r for r in rows))
             batch.commit()
             done += len(rows)

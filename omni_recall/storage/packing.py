@@ -10,7 +10,7 @@ import orjson
 
 from omni_recall.backends.rows import from_details, to_details
 from omni_recall.errors import InputError
-from omni_recall.records import Record
+from omni_recall.records import Kind, Record
 
 # A capsule is a promise not to look, not a secret: it must open on its date with no key at hand.
 _CAPSULE_VERSION = 1
@@ -21,6 +21,7 @@ _LARGEST_CAPSULE = 1 << 28
 
 def seal_capsule(record: Record) -> Record:
     packed = zlib.compress(pack(replace(record, vectors=None)))
+    record = replace(record, kind=Kind.NOTE)
     return with_opaque_content(record, _CAPSULE_PREFIX + base64.urlsafe_b64encode(packed).decode())
 
 

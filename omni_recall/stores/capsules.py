@@ -8,14 +8,13 @@ from omni_recall import validation
 from omni_recall.backends.engine import Filter
 from omni_recall.errors import InputError, RecallError, UsageError
 from omni_recall.feedback import notice
-from omni_recall.records import Record, State, Store
+from omni_recall.records import CAPSULE_SOURCE, Record, State, Store
 from omni_recall.storage import lookup, revisions
 from omni_recall.storage.batch import Batch
 from omni_recall.storage.packing import open_capsule, seal_capsule
 from omni_recall.storage.workspace import Workspace
 from omni_recall.stores.secrets import SecretGuard
 
-CAPSULE_SOURCE = "omni-recall-capsule"
 DEFAULT_WAIT = timedelta(days=30)
 
 

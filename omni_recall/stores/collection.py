@@ -10,6 +10,7 @@ from omni_recall.records import Hit, Record, State
 from omni_recall.search.finder import Request, find
 from omni_recall.storage.backlog import ready_vectorizer
 from omni_recall.storage.batch import Batch
+from omni_recall.storage.kinds import settle_kinds
 from omni_recall.storage.vectorizer import Vectorizer
 from omni_recall.storage.workspace import Workspace
 from omni_recall.text.duplicates import fingerprint, overlap
@@ -65,6 +66,11 @@ class Collection:
             explain=query.explain,
         )
         return find(self._rows, where, request)
+
+    def with_kind(self, record: Record) -> tuple[Record, list[Record]]:
+        """Also returns the stored notes that it shows to be turns."""
+        (settled,), promoted = settle_kinds(self._rows.read, [record])
+        return settled, promoted
 
     def embedded(self, record: Record) -> Record:
         return replace(record, vectors=self.vectorizer.texts([record.text])[0])

@@ -2,6 +2,7 @@
 holds neither: they are decrypted into an engine in this process's memory and searched there."""
 
 import threading
+from collections.abc import Sequence
 from dataclasses import replace
 
 from omni_recall.backends.candidates import Candidates, Probe
@@ -13,11 +14,10 @@ from omni_recall.records import Record, State, Store
 from omni_recall.storage.batch import Batch, put
 from omni_recall.storage.encrypted_rows import read_decrypted
 from omni_recall.storage.encryption import keyring
+from omni_recall.storage.kinds import with_kinds
 from omni_recall.storage.vectorizer import PrivateVectorizer, Vectorizer
 from omni_recall.storage.workspace import Workspace
 from omni_recall.stores.collection import Collection
-
-SENSITIVE_SOURCE = "omni-recall-nsfw"
 
 
 def _stand_in(record_id: str) -> str:
@@ -28,6 +28,11 @@ def _stand_in(record_id: str) -> str:
 def _on_stand_ins(where: Filter) -> Filter:
     ids = where.ids and [_stand_in(record_id) for record_id in where.ids]
     return replace(where, store=Store.MEMORIES, ids=ids)
+
+
+def _with_own_ids(found: Candidates) -> Candidates:
+    rows = [row._replace(id=row.id.removeprefix(Store.MEMORIES.prefix)) for row in found.rows]
+    return replace(found, rows=rows)
 
 
 class _DecryptedRows:
@@ -45,10 +50,9 @@ class _DecryptedRows:
             for rows in found
         ]
 
-    def candidates(self, where: Filter, probe: Probe) -> Candidates:
-        found = self.engine.candidates(_on_stand_ins(where), probe)
-        rows = [row._replace(id=row.id.removeprefix(Store.MEMORIES.prefix)) for row in found.rows]
-        return replace(found, rows=rows)
+    def candidates(self, searches: Sequence[tuple[Filter, Probe]]) -> list[Candidates]:
+        found = self.engine.candidates([(_on_stand_ins(where), probe) for where, probe in searches])
+        return [_with_own_ids(candidates) for candidates in found]
 
     def follow(self, workspace: Workspace, vectorizer: Vectorizer) -> list[Record]:
         with self._lock:
@@ -67,7 +71,7 @@ class _DecryptedRows:
                 self.engine.commit(Changes(deletes=gone))
                 self.records = {key: r for key, r in self.records.items() if r.id in current}
             if fresh:
-                self._add(sorted(fresh, key=lambda record: record.seq), vectorizer)
+                self._add(with_kinds(sorted(fresh, key=lambda record: record.seq)), vectorizer)
             return list(self.records.values())
 
     def _add(self, records: list[Record], vectorizer: Vectorizer) -> None:

@@ -32,7 +32,9 @@ def sync(
     if outdated and is_entry(entry := outdated[0]):
         outdated = load_documents(collection.workspace, [entry.document or ""])[name_of(entry)].body
     revisions.require_changeable(outdated, record.origin)
-    record = collection.embedded(guard.protect_record(record))
+    _ = collection.vectorizer  # first, since catching up on embeddings changes versions
+    record, promoted = collection.with_kind(guard.protect_record(record))
+    record = collection.embedded(record)
     wording = fingerprint(record.content)
     hits = [
         hit for hit in collection.similar(record, where, _COMPARED) if hit.record.id != replaces
@@ -60,6 +62,7 @@ def sync(
         record = _restated(known.record, record) if changeable else known.record
     elif not same and not any(fingerprint(old.content) == wording for old in outdated):
         batch.require_none(collection.unless_written_meanwhile(record, where))
+    batch.amend(*(turn for turn in promoted if turn.id not in (record.id, replaces)))
     batch.write(revisions.supersede(batch, outdated, record))
     revisions.delete_summaries(collection.workspace, batch, outdated)
     guard.commit(batch)

@@ -15,6 +15,7 @@ from omni_recall.records import Origin, Record
 from omni_recall.results import ImportReport
 from omni_recall.storage.batch import Batch
 from omni_recall.storage.encryption import decrypt, keyring
+from omni_recall.storage.kinds import settle_kinds
 from omni_recall.storage.vectorizer import Vectorizer
 from omni_recall.storage.workspace import Workspace, retrying
 from omni_recall.stores.secrets import SecretGuard, holds_secret
@@ -41,6 +42,7 @@ def import_text(
     public = [record for record in records.values() if not record.store.encrypted]
     if reader.foreign:
         public.sort(key=lambda record: record.created_at)  # neighbours in time are context
+    public, _ = retrying(partial(settle_kinds, workspace.engine.read, public))
     checked = (record for record in public if record.id in reader.foreign and not keep_text)
     if with_secrets := [record for record in checked if holds_secret(record)]:
         retrying(partial(_require_vault, workspace, with_secrets))

@@ -11,13 +11,14 @@ import orjson
 
 from omni_recall import scopes, validation
 from omni_recall.backends.migrations import Format, Migration, rewritten
-from omni_recall.backends.rows import from_details, time_text, to_details
+from omni_recall.backends.rows import from_details, from_kind, time_text, to_details
 from omni_recall.errors import InputError, UsageError
 from omni_recall.records import (
     DEFAULT_CATEGORY,
     DEFAULT_IMPORTANCE,
     MEMORY_TYPES,
     Json,
+    Kind,
     Origin,
     Record,
     State,
@@ -53,6 +54,7 @@ def to_line(record: Record) -> Json:
         "category": record.category,
         "importance": record.importance,
         "metadata": record.metadata,
+        "kind": record.kind.value,
         **{name: value for name, value in optional.items() if value},
         **to_details(replace(record, arrived_at=None)),
     }
@@ -86,7 +88,7 @@ class LineReader:
         metadata = _field(line, "metadata", dict) or {}
         fields = metadata | line if yishi else line
         created = fields.get("created_at") or fields.get("created_date")
-        kind = fields.get("type") if fields.get("type") in (*MEMORY_TYPES, "imported") else None
+        type_ = fields.get("type") if fields.get("type") in (*MEMORY_TYPES, "imported") else None
         importance = _number(fields, "importance")
         time = _if_usable(_time, fields)
         record = Record(
@@ -94,7 +96,7 @@ class LineReader:
             content=validation.text(_content(line)),
             created_at=parse_moment(created) if created else time or self._now,
             source=_label(fields, "source", validation.LONGEST_SOURCE),
-            category=_label(fields, "category") or kind or DEFAULT_CATEGORY,
+            category=_label(fields, "category") or type_ or DEFAULT_CATEGORY,
             importance=DEFAULT_IMPORTANCE if importance is None else importance,
             metadata=metadata,
             scope=self._scope_of(line),
@@ -102,6 +104,8 @@ class LineReader:
             title=_if_usable(partial(_label, name="title"), fields),
             keywords=_keywords(fields.get("keywords") or ()),
             emotion=_if_usable(_emotion, fields),
+            # Other programs use the word in other senses, which stay in the metadata.
+            **from_kind(line["kind"] if line.get("kind") in list(Kind) else None),
         )
         if type(uses := fields.get("recall_count")) is int and 0 < uses < 2**31:
             record = replace(record, uses=uses, used_at=record.created_at)
@@ -126,6 +130,7 @@ def _fields_used(line: Json, record: Record, time: datetime | None) -> set[str]:
     held = {
         "text": "content" not in line,
         "keywords": True,
+        "kind": not record.kind_pending,
         "created_date": not line.get("created_at"),
         "time": time == record.created_at,
         "type": line.get("type") == record.category,
@@ -174,6 +179,7 @@ def _exported(line: Json) -> Record:
             uses=int(line.get("uses", 0)),
             **{name: parse_moment(line[name]) for name in _TIMES if line.get(name)},  # type: ignore[arg-type]
             **from_details(line),
+            **from_kind(line.get("kind")),
         )
     except KeyError as error:
         raise InputError(f"The field {error} is missing.") from None

@@ -32,6 +32,7 @@ def test_an_item_has_its_fields(memory):
     assert datetime.fromisoformat(item.pop("time")).utcoffset() is not None
     assert 0.5 <= item.pop("similarity") <= 1
     assert item == {
+        "kind": "note",
         "id": outcome["id"],
         "content": "Backups run nightly",
         "source": "ops",

@@ -20,6 +20,7 @@ class Entry(TypedDict):
     content: str
     time: str
     category: str
+    kind: str
     similarity: NotRequired[float]
     scope: NotRequired[str]
     document: NotRequired[str]

@@ -17,17 +17,19 @@ import orjson
 
 from omni_recall.backends.markdown.blocks import COMMENT, margin_of
 from omni_recall.backends.markdown.layout import Place
-from omni_recall.backends.rows import from_details, parse_time, time_text, to_details
+from omni_recall.backends.rows import from_details, from_kind, parse_time, time_text, to_details
 from omni_recall.records import (
     DEFAULT_CATEGORY,
     DEFAULT_IMPORTANCE,
     DEFAULT_SOURCE,
     GLOBAL_SCOPE,
     Json,
+    Kind,
     Record,
     State,
     Store,
     digest,
+    split_label,
     storable,
 )
 
@@ -35,6 +37,7 @@ from omni_recall.records import (
 _SPECIAL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f\x85\u2028\u2029]|<(?=!--)|&(?=#[0-9]{1,7};)")
 _REFERENCE = re.compile(r"&#([0-9]{1,7});")
 _FIELDS = re.compile(r"(\S+) #([0-9]{1,15}) ([0-9a-f]{4})(?: (\{.*\}))?", re.DOTALL)
+_WITH_KINDS = (Store.MEMORIES, Store.SENSITIVE)
 _TYPES: dict[str, type | tuple[type, ...]] = {
     **dict.fromkeys(("category", "scope", "document", "title", "opening", "replaced_by"), str),
     **dict.fromkeys(("importance", "emotion"), (int, float)),
@@ -71,11 +74,14 @@ def from_bullet(text: str, place: Place, saved_at: datetime) -> Bullet | None:
         text = text[: comment.start()].rstrip(" \t") + text[comment.end() :]
     if not (content := _content(text)):
         return None
+    labelled = bool(split_label(content)[0])
     if not comment:
         store = place.store or Store.MEMORIES
-        record = place.applied_to(Record(store.prefix, content, saved_at, _usual_source(store)))
+        record = place.applied_to(
+            Record(store.prefix, content, saved_at, _usual_source(store), kind_pending=labelled)
+        )
         return Bullet(replace(record, id=store.id_for(f"{record.scope}\n{content}")), None)
-    plain = Record(storable(unquote(comment[1])), content, saved_at)
+    plain = Record(storable(unquote(comment[1])), content, saved_at, kind_pending=labelled)
     try:
         written, number, edited = _with_fields(plain, comment[2].strip())
     except (ValueError, KeyError, TypeError, OverflowError):
@@ -89,7 +95,10 @@ def _moved(record: Record, place: Place) -> Record:
     keeps_id = record.store.encrypted or record.state is State.SEALED
     if place.store and place.store is not record.store and not keeps_id:
         record = replace(record, id=place.store.prefix + record.id[-16:])
-    return place.applied_to(record)
+    moved = place.applied_to(record)
+    if moved.scope != record.scope and not moved.document:
+        return replace(moved, position=None)  # it joins the end of another thread
+    return moved
 
 
 def _escaped(content: str) -> str:
@@ -157,6 +166,10 @@ def _fields(record: Record) -> Json:
     for name in ("unlock_at", "updated_at"):
         if moment := getattr(record, name):
             fields[name] = _short_time(moment)
+    # Left out where the rest of the bullet allows only one.
+    doubtful = record.kind is not Kind.NOTE or record.named_speaker
+    if doubtful and record.store in _WITH_KINDS and not (record.kind_pending or record.document):
+        fields["kind"] = record.kind.value
     fields |= to_details(record)
     # A title that only quotes the text must not outlive a correction to that text.
     if record.title and record.title in " ".join(record.content.split()):
@@ -173,6 +186,7 @@ def _with_fields(plain: Record, comment: str) -> tuple[Record, int, bool]:
     if "opening" in fields and not edited:
         fields["title"] = fields["opening"]
     values = {name: fields.get(name, default) for name, default in _defaults(plain.store).items()}
+    values |= from_kind(fields.get("kind"))
     values |= from_details(fields) | {
         "state": State(values["state"]),
         "importance": float(values["importance"]),
@@ -181,6 +195,8 @@ def _with_fields(plain: Record, comment: str) -> tuple[Record, int, bool]:
         "updated_at": parse_time(fields.get("updated_at")),
     }
     record = Record(plain.id, plain.content, **values)
+    if not record.named_speaker:
+        record = replace(record, kind_pending=False)
     _require_storable(record)
     return record, int(found[2]), edited
 

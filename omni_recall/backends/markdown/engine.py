@@ -84,8 +84,8 @@ class MarkdownEngine:
     def tombstones(self, keys: Sequence[str]) -> set[str]:
         return self._open_index().tombstones(keys)
 
-    def candidates(self, where: Filter, probe: Probe) -> Candidates:
-        return self._open_index().candidates(where, probe)
+    def candidates(self, searches: Sequence[tuple[Filter, Probe]]) -> list[Candidates]:
+        return self._open_index().candidates(searches)
 
     def record_uses(self, uses: Mapping[str, Use]) -> None:
         if self._index_is_open():
@@ -228,6 +228,8 @@ class MarkdownEngine:
             if old and old.id in fresh:
                 # Indexing dates a row's arrival, but one with a comment has been here all along.
                 record = replace(record, arrived_at=old.arrived_at)
+                if old.kind_pending:  # deciding it is part of indexing
+                    old = replace(old, kind=record.kind, kind_pending=False)
             if not old or (record != old and to_bullet(record, 0) != to_bullet(old, 0)):
                 ids.add(record.id)
             elif record.id in commented:

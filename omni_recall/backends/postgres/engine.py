@@ -89,7 +89,10 @@ class PostgresEngine:
         sql = PostgresStatement()
         return set(self._checked_read(sql, f"select array({sql.tombstones(keys)})", 0)[0])
 
-    def candidates(self, where: Filter, probe: Probe) -> Candidates:
+    def candidates(self, searches: Sequence[tuple[Filter, Probe]]) -> list[Candidates]:
+        return [self._candidates(where, probe) for where, probe in searches]
+
+    def _candidates(self, where: Filter, probe: Probe) -> Candidates:
         sql = PostgresStatement()
         query = Search(sql, where, probe, self._installed().trigrams).candidates()
         found = to_candidates(self._checked_read(sql, query, probe.seeds))

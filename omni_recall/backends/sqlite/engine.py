@@ -97,9 +97,9 @@ class SqliteEngine:
         with self.transaction() as db:
             return {key for (key,) in db.execute(sql.tombstones(keys), sql.parameters)}
 
-    def candidates(self, where: Filter, probe: Probe) -> Candidates:
+    def candidates(self, searches: Sequence[tuple[Filter, Probe]]) -> list[Candidates]:
         with self.transaction() as db:
-            return Search(db, self._mirrors[where.store], where, probe).candidates()
+            return [Search(db, self._mirrors[w.store], w, p).candidates() for w, p in searches]
 
     def commit(self, changes: Changes) -> None:
         with self.transaction(write=True) as db:

@@ -104,6 +104,8 @@ create table omni_tombstones (key text primary key) without rowid;
 create index memories_documents on memories (seq) where document is not null and position = 0
 """
 
+_KIND = "alter table {0} add kind text"
+
 
 def _in_each(stores: Iterable[Store], script: str) -> str:
     """Repeats a script, with `{0}` as each store's table and `{1}` as the prefix of its ids."""
@@ -112,5 +114,5 @@ def _in_each(stores: Iterable[Store], script: str) -> str:
 
 FORMAT = Format(
     Migration(f"{_SHARED}; {_in_each(Store, _TABLE)} {_in_each(SEARCHABLE_STORES, _SEARCH)}"),
-    Migration(_FORMAT_2, reindex=True),
+    Migration(f"{_FORMAT_2}; {_in_each(Store, _KIND)}", reindex=True),
 )

@@ -11,7 +11,15 @@ from omni_recall.backends.engine import Changes
 from omni_recall.capture import identity
 from omni_recall.capture.extraction.find import find_memories
 from omni_recall.capture.transcripts import Turn
-from omni_recall.records import DEFAULT_IMPORTANCE, Origin, Record, Written, storable
+from omni_recall.records import (
+    DEFAULT_IMPORTANCE,
+    EXTRACT_SOURCE,
+    Kind,
+    Origin,
+    Record,
+    Written,
+    storable,
+)
 from omni_recall.services.chat import configured_chat
 from omni_recall.storage.workspace import Workspace, retrying
 from omni_recall.stores.collection import Collection
@@ -19,8 +27,6 @@ from omni_recall.stores.secrets import SecretGuard
 from omni_recall.stores.sync import NEAR_DUPLICATE, sync
 from omni_recall.text.redaction import redact
 from omni_recall.transfer.importing import add_records
-
-SOURCE = "omni-recall-extract"
 
 
 @dataclass(frozen=True, slots=True)
@@ -98,7 +104,7 @@ class Keeper:
         self, note_id: str, turn: Turn, content: str, category: str, importance: float
     ) -> Record:
         link = {"conversation": turn.conversation, "turn": turn.key, "role": turn.role}
-        source = turn.conversation if self._options.verbatim else SOURCE
+        source = turn.conversation if self._options.verbatim else EXTRACT_SOURCE
         place = {"transcript": str(self._path)} if self._path else {}
         return Record(
             id=note_id,
@@ -110,6 +116,7 @@ class Keeper:
             metadata=validation.metadata(link | place),
             scope=self._options.scope,
             origin=self._options.origin,
+            kind=Kind.CONVERSATION if self._options.verbatim else Kind.NOTE,
             arrived_at=self._now,
         )
 

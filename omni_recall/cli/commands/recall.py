@@ -10,6 +10,7 @@ from omni_recall.cli.table import (
     Deep,
     Id,
     KeepText,
+    OfKind,
     ReadScope,
     Reply,
     WriteScope,
@@ -87,6 +88,7 @@ class RecallOptions(TypedDict, total=False):
     type: Annotated[str, Argument("only this type", "option")]
     expand: Annotated[bool, Argument("add memories that emerge by association", "switch")]
     deep: Deep
+    kind: OfKind
     scope: ReadScope
 
 

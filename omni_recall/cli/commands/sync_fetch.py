@@ -9,6 +9,7 @@ from omni_recall.cli.table import (
     Deep,
     Encoding,
     KeepText,
+    OfKind,
     ReadScope,
     Reply,
     WriteScope,
@@ -54,6 +55,10 @@ class FetchOptions(TypedDict, total=False):
     scope: ReadScope
 
 
+class FetchMemoryOptions(FetchOptions, total=False):
+    kind: OfKind
+
+
 class SyncEntryOptions(TypedDict, total=False):
     threshold: Likeness
     replaces: Replaces
@@ -74,7 +79,7 @@ def sync(call: Call, content: Content, **options: Unpack[SyncMemoryOptions]) -> 
 
 
 @command("fetch", "Find memories, best first", '"staging port" none 10')
-def fetch(call: Call, query: Query, **options: Unpack[FetchOptions]) -> Reply:
+def fetch(call: Call, query: Query, **options: Unpack[FetchMemoryOptions]) -> Reply:
     return Reply(call.memory.fetch(query, **options))
 
 

@@ -17,3 +17,9 @@ begin
     execute format('revoke all on table public.omni_tombstones from %s', grantee);
   end loop;
 end $$;
+
+alter table public.memories add if not exists kind text;
+alter table public.profiles add if not exists kind text;
+alter table public.instructions add if not exists kind text;
+alter table public.nsfw_memories add if not exists kind text;
+alter table public.vault add if not exists kind text;
