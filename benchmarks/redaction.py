@@ -95,7 +95,7 @@ def manual_chunks(name: str, root: Path) -> list[str]:
         chunk.text
         for page in pages
         if page.is_file() and "genindex" not in page.name
-        for chunk in parse_document(page.read_bytes(), str(page), page.name).chunks
+        for chunk in parse_document(page.read_bytes(), str(page), page.name, keep_text=True).chunks
     ]
 
 

@@ -330,3 +330,9 @@ def test_any_text_round_trips(name, text):
 def test_every_line_end_reads_alike(text, end):
     turns = parse_transcript(text.replace("\n", end).encode())
     assert [(t.role, t.text) for t in turns] == [("user", "one\nmore"), ("assistant", "two")]
+
+
+def test_an_array_under_the_wrong_suffix_with_a_padded_role_and_colours(tmp_path):
+    path = tmp_path / "chat.jsonl"
+    path.write_text(json.dumps([{"role": " User ", "content": "\x1b[1;32mhello\x1b[0m"}]))
+    assert [turn.text for turn in read_transcript(path).turns] == ["hello"]

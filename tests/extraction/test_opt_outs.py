@@ -47,6 +47,7 @@ ORDINARY = [
     "Forget that, use pnpm.",
     "Forget what I said about npm, use pnpm instead.",
     "Forget it.",
+    "I can relax, forget my worries, and play.",
     "Forget everything and start over",
     "Don't forget to run the linter.",
     "Keep this method private.",

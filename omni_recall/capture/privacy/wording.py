@@ -157,7 +157,7 @@ NAMING_A_FACT = tuple(
         (
             rf"{_LEAD}(?:forget|unlearn) (?:about )?(?:the fact )?(?:that )?"
             rf"(?!my (?:last|previous|earlier)\b|i(?:'ve)? (?:ever |just |even )?(?:{_SAID}|asked))"
-            r"(?P<subject>(?:i|i'm|i've|my|(?<=that )(?:we|our))\b.+)",
+            rf"(?P<subject>(?:i|i'm|i've|(?<=that )(?:my|we|our))\b.+|my {_PERSONAL}\b.*)",
             rf"{_LEAD}please forget (?:the fact )?that (?P<subject>\w+ .+ .+)",
             rf"{_LEAD}{_NOT} {_RECALL} (?!my (?:\w+ )?(?:password|pin|login)){_ABOUT_ME}",
             rf"{_LEAD}{_NOT} {_VERBS} (?:the fact )?that (?P<subject>(?:i|i'm|i've|my)\b.+)",

@@ -13,6 +13,7 @@ _FRAMES = (
 )
 # A frame that was cut short runs to the end. A tag in backticks is someone talking about it.
 _FRAMED = re.compile(rf"(?<!`)<({_FRAMES})(?:\s[^<>]*)?>.*?(?:</\1>|\Z)", re.DOTALL)
+_COLOUR_CODE = re.compile(r"\x1b\[[\d;]*m")
 _WHOLLY_INJECTED = (
     "<command-name>",
     "<command-message>",
@@ -25,7 +26,8 @@ _REQUEST_HEADING = re.compile(r"^## My request(?: for Codex)?:", re.MULTILINE)
 
 
 def without_injected(text: str) -> str:
-    text = _FRAMED.sub("", with_line_feeds(storable(text))).strip()
+    text = _COLOUR_CODE.sub("", with_line_feeds(storable(text)))
+    text = _FRAMED.sub("", text).strip()
     if text.startswith(_WHOLLY_INJECTED):
         return ""
     return _REQUEST_HEADING.split(text)[-1].strip()

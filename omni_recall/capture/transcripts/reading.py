@@ -46,7 +46,8 @@ def _read(
         stream = BytesIO(unpacking.decompress(stream, name))
     if encoding or marked_codec(_head(stream)):
         stream = BytesIO(_whole_text(stream, name, encoding).encode(errors="ignore"))
-    if name.endswith((".jsonl", ".jsonl.zst")) or is_json_lines(stream, name):
+    named_as_lines = name.endswith((".jsonl", ".jsonl.zst")) and not _head(stream).startswith(b"[")
+    if named_as_lines or is_json_lines(stream, name):
         return read_lines(stream, name, origin, bookmark)
     return unread(document_turns(_whole_text(stream, name), name, origin), bookmark)
 

@@ -49,7 +49,7 @@ def message_turns(messages: list[object], origin: str, start: int = 0) -> list[T
     """From role/content messages, as chat APIs take them."""
     turns = []
     for place, message in enumerate(map(as_object, messages), start):
-        role = str(message.get("role")).lower()
+        role = str(message.get("role")).strip().lower()
         time = message.get("timestamp") or message.get("created_at")
         turns += turns_of(role, message.get("content"), time, f"messages:{origin}", place)
     return turns

@@ -12,7 +12,7 @@ from omni_recall.text.redaction.shapes import known_shapes
 __all__ = ["MARK", "Secret", "find_secrets", "redact", "replace_secrets"]
 
 MARK = "[redacted]"
-_OWN_MARKS = r"\[redacted\]|\[vault:[^\[\]\n]{1,200}\]"
+_OWN_MARKS = r"\[redacted(?:-\w{1,16})?\]|\[vault:[^\[\]\n]{1,200}\]"
 _FINDERS = (known_shapes, command_arguments, card_numbers, named_values)  # most telling first
 
 

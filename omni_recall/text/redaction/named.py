@@ -44,13 +44,13 @@ _NAMED = rf"""(?i)
                 | 登[入录] | [账帳][密号號] )
       | (?P<key> key(?:-data|_base)? )
       | secret | token | _salt | sessionid | [密秘私][钥鑰] | 金鑰 | 令牌 | 權杖 )
-    (?![a-z])
+    (?![a-z]) (?:\ \([\w -]{{1,30}}\)(?=[:：]))?
     (?: (?P<assigned> (?:\\?['"`]\]?|\*\*)? [ \t]{{0,20}} (?::\ ?str\ ?)?
                       (?:=>|:=|[=:：＝]) (?![=:]) (?:\*\*(?!\*))? )
       | (?P<element> > (?=[^<>\n]{{1,200}}</) )
       | (?:\ (?:for|of|on|to|at|i\ use|we\ use)(?:\ [\w.@'/-]{{1,40}}){{1,5}}?)?
-        (?: (?P<stated> (?:\ (?:is|are|was|will\ be|(?:has\ been\ |was\ |is\ )?
-                               (?:changed|reset|set)\ to)|['’]s)
+        (?: (?P<stated> (?:\ (?:(?:has\ been\ |was\ |is\ )?(?:changed|reset|set)\ to
+                               |is|are|was|will\ be)|['’]s)
                         (?:\ (?:now|still|just|actually))? \b:? | :(?=\s) | \ (?:->|→|=) )
           | (?P<changed> \ (?:to|as)\b ) )
       | \ ?(?P<chinese> (?:已[经經]?|[现現]在|就|[还還]|都)?
@@ -226,7 +226,7 @@ class _Mention:
             is_label = value.rstrip().endswith(":") or "password" in value.lower().split()
             in_sql = named[0].startswith("PASSWORD '") or self._follows(r"(?i)\bwith\ $")
             is_label |= self.is_stated and values.is_technical(value)
-            told = linked or in_sql or named["changed"] or values.looks_chosen(value)
+            told = linked or in_sql or named["changed"] == " to" or values.looks_chosen(value)
             return bool(told) and not is_label and not compiled(r"[,;)+]|\ ").match(value)
         if values.looks_chosen(value):
             return linked or (len(value) >= 6 and not value.startswith("#"))

@@ -48,7 +48,8 @@ _PLACED = (
     ("password", "jdbc sqlplus", r"(?:jdbc:oracle:\w{1,9}:|\bsqlplus\ )\w{1,60}/([^\s@\0]{1,99})@"),
     ("password", "tcp", r"(?<![\w.-])[\w.-]{1,60}:([^\s@\0]{1,100})@tcp\("),
     ("password", "password pw", r"""(?<![!-~])(?=[!-~]{0,60}\d)(?=[!-~]{0,60}[A-Za-z])
-        ([!-~]{6,60})\ is\ (?:my|our|the)\ (?:\w{1,20}\ )?(?:password|pw)(?![ ]?\w)"""),
+        ([!-~]{6,60})\ [ia]s\ (?:my|our|the)\ (?:\w{1,20}\ )?(?:password|pw)
+        (?!\w|\ (?!for\ )\w)"""),
     ("token", "auths", r'"auth":\ ?"([\w+/=]{12,})"'),
     ("private_key", "putty", r"Private-Lines:\ \d+\s+((?:[\w+/=]{4,}\s+)*[\w+/=]{4,})(?=\s)"),
 )  # fmt: skip
