@@ -29,6 +29,18 @@ class ConflictError(StorageError):
     """Another writer changed what this call had read. Nothing was written, so it can run again."""
 
 
+class ReadOnlyError(StorageError):
+    """The store can be read, but not written."""
+
+
+class DamagedStoreError(StorageError):
+    """The SQLite file is corrupt, or is not a database."""
+
+
+class MissingStoreError(StorageError):
+    """The store's file or folder was there before, and is not now."""
+
+
 class ModelError(RecallError):
     """An embedding, reranking or chat model is out of reach or answered wrongly."""
 

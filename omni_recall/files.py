@@ -1,5 +1,6 @@
 """Reading text as people save it, and writing files that only their owner can read."""
 
+import errno
 import os
 import tempfile
 from collections.abc import Iterable, Iterator
@@ -7,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
-from omni_recall.errors import InputError, UsageError
+from omni_recall.errors import InputError, ReadOnlyError, StorageError, UsageError
 
 # Each codec that a byte-order mark can name, and the codec that reads past the mark.
 # UTF-32 comes first because its little-endian mark starts with UTF-16's.
@@ -100,6 +101,27 @@ def write_atomically(path: Path, text: str | Iterable[str], mode: int = 0o600) -
         os.replace(temporary, path)
     finally:
         Path(temporary).unlink(missing_ok=True)
+
+
+def flush_folder(folder: Path) -> None:
+    """Makes a rename durable. Windows cannot open a folder."""
+    if os.name == "posix":
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+
+
+def is_writable(path: Path) -> bool:
+    """For a path that is not there yet, whether it could be made."""
+    existing = next(each for each in (path, *path.parents) if os.path.exists(each))
+    return os.access(existing, os.W_OK, effective_ids=os.access in os.supports_effective_ids)
+
+
+def storage_error(error: OSError, message: str) -> StorageError:
+    denied = error.errno in (errno.EACCES, errno.EPERM, errno.EROFS)
+    return ReadOnlyError(message) if denied else StorageError(message)
 
 
 def private_folder(path: Path) -> Path:

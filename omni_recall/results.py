@@ -67,6 +67,18 @@ class ImportReport(TypedDict):
     skipped: int
 
 
+class BackupReport(TypedDict):
+    path: str
+    rows: int  # of every kind and in every state
+
+
+class RestoreReport(TypedDict):
+    location: str
+    rows: int
+    replaced: int | None  # rows; None if the store was damaged or missing
+    kept: str | None  # the file that holds what was replaced
+
+
 class Extraction(TypedDict):
     dry_run: bool
     turns: int  # read this time

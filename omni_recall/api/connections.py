@@ -29,7 +29,7 @@ class Connections:
         with self._lock:
             if (workspace := self._by_settings.pop(settings, None)) is None:
                 if shared := self._by_storage.get(settings.storage):
-                    engine, uses = shared.engine, shared.uses
+                    engine, uses = shared.source, shared.uses
                 else:
                     engine = open_engine(settings.storage)
                     uses = UseCounter(engine)
@@ -47,4 +47,4 @@ class Connections:
     def close(self) -> None:
         for workspace in self.in_use():
             workspace.uses.flush()
-            workspace.engine.close()
+            workspace.source.close()

@@ -5,9 +5,11 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
+from omni_recall.api.catching_up import catch_up
 from omni_recall.backends.engine import Filter
+from omni_recall.backends.sqlite.diagnosis import check_library
 from omni_recall.embeddings.providers import is_configured, make_embedder
-from omni_recall.errors import ModelError, RecallError, StorageError
+from omni_recall.errors import ModelError, ReadOnlyError, RecallError, StorageError
 from omni_recall.records import ENCRYPTED_STORES, Store
 from omni_recall.results import Check
 from omni_recall.storage.backlog import count_waiting
@@ -25,9 +27,12 @@ def attempt(name: str, test: Callable[[], str]) -> Check:
 
 def check_store(workspace: Workspace) -> Iterator[Check]:
     yield attempt("folders", partial(_folders, workspace))
+    yield attempt("sqlite library", check_library)  # sensitive memories use it on every back end
     yield (database := attempt("database", partial(_database, workspace)))
     if database.ok:
-        yield Check("schema", True, f"format {workspace.engine.format}")
+        yield Check("schema", True, f"format {workspace.source.format}")
+        if not (writing := attempt("writing", partial(_writing, workspace))).ok:
+            yield writing
         for name, test in (("model", _model), ("key", _key), ("pending embeddings", _pending)):
             yield attempt(name, partial(test, workspace))
 
@@ -44,11 +49,19 @@ def _folders(workspace: Workspace) -> str:
 
 
 def _database(workspace: Workspace) -> str:
-    workspace.engine.facts()
+    catch_up(workspace)
     workspace.read(Filter(Store.MEMORIES), 1)
     storage = workspace.settings.storage
     volatile = "" if storage.persistent else "; nothing is kept on disk"
     return f"{storage.backend} at {workspace.engine.location}{volatile}"
+
+
+def _writing(workspace: Workspace) -> str:
+    try:
+        workspace.engine.require_writable()
+    except ReadOnlyError as error:
+        raise ReadOnlyError(f"The store is read-only, and can still be read. {error}") from None
+    return "allowed"
 
 
 def _model(workspace: Workspace) -> str:

@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Concatenate, ParamSpec, Self, TypeVar
 
 from omni_recall import scopes, validation
+from omni_recall.api.catching_up import catch_up
 from omni_recall.api.connections import Connections
 from omni_recall.api.health import check_store
 from omni_recall.backends.engine import Filter
@@ -38,6 +39,7 @@ from omni_recall.records import (
     Store,
 )
 from omni_recall.results import (
+    BackupReport,
     Check,
     Context,
     DocumentReport,
@@ -46,6 +48,7 @@ from omni_recall.results import (
     ImportReport,
     Item,
     Outcome,
+    RestoreReport,
     Statistics,
     to_item,
     to_outcome,
@@ -479,6 +482,19 @@ class Memory:
         return self._write_file(file, self.export(format))
 
     @operation
+    def backup(self, file: AnyPath | None = None) -> BackupReport:
+        """Writes the whole store as one SQLite file, by default into the data folder."""
+        from omni_recall.transfer.backup import backup
+
+        return backup(self._workspace, self._path(file) if file else None)
+
+    def restore(self, file: AnyPath) -> RestoreReport:
+        """Replaces the whole store with a backup, after making a backup of what it holds."""
+        from omni_recall.transfer.backup import restore
+
+        return restore(self._workspace, self._path(file))
+
+    @operation
     def extract(
         self,
         transcript: AnyPath | bytes,
@@ -532,6 +548,7 @@ class Memory:
 
     def init(self) -> dict[str, str | int | None]:
         """Sets the database up, or upgrades it in place."""
+        self._workspace.engine = self._workspace.source
         indexed, encrypted = indexing.initialize(self._workspace)
         self._note_database_in_use()
         engine = self._workspace.engine
@@ -565,13 +582,8 @@ class Memory:
         return encrypted_rows.rotate_key(self._workspace, passphrase)
 
     def _catch_up(self) -> None:
-        workspace = self._workspace
-        facts = workspace.engine.facts()
+        catch_up(self._workspace)
         self._note_database_in_use()
-        if facts.unindexed:
-            indexing.index_new_rows(workspace)
-        if facts.next_unlock and facts.next_unlock <= workspace.clock():
-            capsules.open_due(workspace)
 
     def _note_database_in_use(self) -> None:
         if self.settings.storage.url and self._remember_backend:

@@ -1,6 +1,6 @@
 """The contract between the stores and an engine."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
 from datetime import datetime
@@ -59,6 +59,7 @@ class Put(NamedTuple):
     record: Record
     entry: IndexEntry
     keep_vectors: bool = False  # leave the stored ones, in place of `record.vectors`
+    least_version: int = 0
 
 
 @dataclass(slots=True)
@@ -103,6 +104,20 @@ class Use(NamedTuple):
     last: datetime
 
 
+class Readable(Protocol):
+    def read(self, *reads: Read) -> list[list[Record]]: ...
+    def versions(self, store: Store) -> dict[str, int]: ...
+
+
+class Contents(NamedTuple):
+    """A whole store at one moment, in whichever format it is."""
+
+    rows: Readable
+    meta: dict[str, str]  # without the engine's own
+    tombstones: list[str]
+    upgraded: Callable[[Record], Record]  # gives a row as the current format would hold it
+
+
 class Searchable(Protocol):
     """All that a search needs of an engine."""
 
@@ -135,6 +150,11 @@ class Engine(Searchable, Protocol):
         """The version of its stored format that this release reads and writes."""
         ...
 
+    @property
+    def generation(self) -> object:
+        """Another, once the store is found to have been replaced. Caches of it must then go."""
+        ...
+
     def facts(self) -> Facts: ...
     def meta(self, key: str) -> str | None: ...
     def versions(self, store: Store) -> dict[str, int]: ...
@@ -145,6 +165,22 @@ class Engine(Searchable, Protocol):
 
     def tombstones(self, keys: Sequence[str]) -> set[str]:
         """Those of the keys that are recorded."""
+        ...
+
+    def require_writable(self, vectors_only: bool = False) -> None:
+        """Raises ReadOnlyError, with the cause, if a commit is sure to.
+
+        Vectors may be kept apart from the rows, and so be writable when those are not.
+        """
+        ...
+
+    def contents(self) -> AbstractContextManager[Contents]:
+        """Writes nothing, not even an upgrade."""
+        ...
+
+    def replace(self, pages: Callable[[Contents], Iterable[Changes]]) -> None:
+        """Shuts other writers out, shows `pages` what is stored, empties the store and applies
+        what `pages` returned, all in one transaction."""
         ...
 
     def upgrading(self) -> AbstractContextManager[None]:

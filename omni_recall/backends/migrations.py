@@ -14,6 +14,7 @@ from omni_recall.errors import RecallError, StorageError
 from omni_recall.records import SEARCHABLE_STORES, Record, Store
 
 _PAGE = 500
+FIRST_WITH_TOMBSTONES = 2  # of both databases' formats
 
 
 @dataclass(frozen=True, slots=True)

@@ -78,7 +78,7 @@ def to_row(put: Put) -> Json:
     is_note = record.kind is Kind.NOTE and not record.kind_pending
     return record_columns(record) | {
         "position": None if is_note else record.position,
-        "version": record.version + 1,
+        "version": max(record.version + 1, put.least_version),
         "length": entry.length,
         "thread": entry.thread,
         "speaker": entry.speaker,

@@ -20,6 +20,7 @@ from omni_recall.config.settings import (
 )
 from omni_recall.config.variables import NAME, load_variables
 from omni_recall.errors import SettingsError
+from omni_recall.records import digest
 
 _PASSWORD_PLACEHOLDER = ":[YOUR-PASSWORD]@"
 
@@ -79,14 +80,17 @@ def _storage(variables: Mapping[str, str], config: Mapping[str, Any], folder: Pa
             raise SettingsError(
                 "The database URL still holds [YOUR-PASSWORD]. Set SUPABASE_PASSWORD to fill it in."
             )
-        return Storage(
-            backend, data, url=url.replace(_PASSWORD_PLACEHOLDER, "@"), password=password
-        )
+        libpq = tuple(sorted(pair for pair in variables.items() if pair[0].startswith("PG")))
+        url = url.replace(_PASSWORD_PLACEHOLDER, "@")
+        return Storage(backend, data, url=url, password=password, libpq=libpq)
     if backend == "memory":
         return Storage(backend, data)
     key, name = ("markdown", "memory") if backend == "markdown" else ("sqlite", "memory.db")
-    chosen = config.get(f"memory.{key}.path")
-    return Storage(backend, data, folder / Path(chosen).expanduser() if chosen else data / name)
+    if not (chosen := config.get(f"memory.{key}.path")):
+        return Storage(backend, data, data / name)
+    path = folder / Path(chosen).expanduser()
+    marker = data / f"sqlite-{digest(str(path))[:16]}-in-use" if key == "sqlite" else None
+    return Storage(backend, data, path, in_use_marker=marker)
 
 
 def _unchosen_backend(folder: Path, password: str | None) -> str:

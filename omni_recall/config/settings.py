@@ -19,6 +19,13 @@ class Storage:
     path: Path | None = None  # the SQLite file or the Markdown folder
     url: str | None = field(default=None, repr=False)
     password: str | None = field(default=None, repr=False)
+    libpq: tuple[tuple[str, str], ...] = field(default=(), repr=False)  # the PG* variables
+    # Exists once a configured SQLite file has been used, so that its absence is noticed.
+    in_use_marker: Path | None = None
+
+    @property
+    def backups(self) -> Path:
+        return self.data_folder / "backups"
 
     @property
     def persistent(self) -> bool:

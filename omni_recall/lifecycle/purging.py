@@ -1,13 +1,17 @@
 """Erases rows, with every copy of them that omni-recall made in its own folders."""
 
 from collections.abc import Sequence
+from contextlib import nullcontext, suppress
+from pathlib import Path
 
-from omni_recall.errors import StorageError
+from omni_recall.errors import ConflictError, DamagedStoreError, StorageError
+from omni_recall.feedback import notice
 from omni_recall.lifecycle.documents import Purge, to_purge
 from omni_recall.lifecycle.editing import predecessors
 from omni_recall.records import Record, Store
+from omni_recall.storage import backups, blanking
 from omni_recall.storage.batch import Batch
-from omni_recall.storage.lookup import load
+from omni_recall.storage.lookup import existing, full_id, load
 from omni_recall.storage.revisions import summaries_of
 from omni_recall.storage.workspace import Workspace
 from omni_recall.stores.secrets import unreferenced
@@ -15,15 +19,85 @@ from omni_recall.stores.secrets import unreferenced
 
 def purge(workspace: Workspace, ids: Sequence[str], whole_documents: bool) -> list[str]:
     """Needs no key. What a record replaced is its history, and goes with it."""
-    plan = to_purge(workspace, load(workspace, ids, opened=False), whole_documents)
-    records = plan.rows + predecessors(workspace, plan.rows, opened=False, only_replaced=True)
-    # The copies go first: once the rows have gone, a failed purge could not be repeated.
-    _delete_views(workspace)
-    return [record.id for record in _erase(workspace, records, plan)]
+    folder = workspace.settings.storage.backups
+    with backups.locked(folder) if folder.is_dir() else nullcontext():
+        files = backups.files_in(folder)
+        only_there = _only_in_backups(workspace, files, ids)
+        here = [each for each in ids if full_id(each) not in only_there]
+        records = load(workspace, here, opened=False) if here or not ids else []
+        plan = _plan(workspace, records, whole_documents)
+        if files:
+            workspace.engine.require_writable()
+        # The copies go first: once the rows have gone, a failed purge could not be repeated.
+        _delete_views(workspace)
+        if files:
+            doomed = [*plan.rows, *unreferenced(workspace, plan.rows), *only_there.values()]
+            for path in files:
+                _purge_backup(workspace, path, doomed, whole_documents)
+        return [*(record.id for record in _erase(workspace, plan)), *only_there]
 
 
-def _erase(workspace: Workspace, records: list[Record], plan: Purge) -> list[Record]:
+def _plan(workspace: Workspace, records: list[Record], whole_documents: bool) -> Purge:
+    plan = to_purge(workspace, records, whole_documents)
+    earlier = predecessors(workspace, plan.rows, opened=False, only_replaced=True)
+    return plan._replace(rows=plan.rows + earlier)
+
+
+def _only_in_backups(
+    workspace: Workspace, files: list[Path], ids: Sequence[str]
+) -> dict[str, Record]:
+    """Such as a row that a restore took out of the store."""
+    found: dict[str, Record] = {}
+    wanted = set(map(full_id, ids))
+    if files and (absent := wanted - existing(workspace, [*wanted], opened=False).keys()):
+        for path in files:
+            with suppress(DamagedStoreError), backups.opened(workspace, path) as backup:
+                found |= existing(backup, [*absent], opened=False) if backup else {}
+    return found
+
+
+def _purge_backup(
+    workspace: Workspace, path: Path, doomed: list[Record], whole_documents: bool
+) -> None:
+    try:
+        with backups.opened(workspace, path) as backup:
+            if backup:
+                plan = _plan_for(backup, workspace, doomed, whole_documents)
+                if plan.rows or plan.amended:
+                    _erase(backup, plan)
+    except DamagedStoreError:
+        pieces = blanking.pieces_of(workspace, doomed)
+        for suffix in ("", *backups.SIDE_FILES):
+            blanking.blank(Path(f"{path}{suffix}"), pieces)
+        notice(
+            f"{path} is damaged, so the text was overwritten wherever it could be recognised. "
+            "Delete that file once you no longer need it."
+        )
+    except ConflictError:
+        raise
+    except StorageError as error:
+        raise StorageError(
+            f"The backup {path} may hold the text, so nothing was purged from the store. {error}"
+        ) from None
+
+
+def _plan_for(
+    backup: Workspace, workspace: Workspace, doomed: list[Record], whole_documents: bool
+) -> Purge:
+    """The rows themselves, and what went with them then, unless the store is keeping it."""
+    ids = {record.id for record in doomed}
+    then = existing(backup, [*ids], opened=False)
+    plan = _plan(backup, [*doomed, *then.values()], whole_documents)
+    related = {*ids, *(record.id for record in plan.rows)}
+    staying = existing(workspace, [*related - ids], opened=False)
+    rows = existing(backup, [*related - staying.keys()], opened=False)
+    amended = [entry for entry in plan.amended if entry.id not in rows]
+    return plan._replace(rows=list(rows.values()), amended=amended)
+
+
+def _erase(workspace: Workspace, plan: Purge) -> list[Record]:
     """Returns the records, and the secrets that went with them."""
+    records = plan.rows
     summaries = summaries_of(workspace, records)
     secrets = unreferenced(workspace, records + summaries)
     batch = Batch(workspace)

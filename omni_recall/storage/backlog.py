@@ -6,7 +6,7 @@ from functools import partial
 
 from omni_recall.backends.engine import Filter, Read
 from omni_recall.embeddings.providers import make_embedder
-from omni_recall.errors import ModelError, SettingsError
+from omni_recall.errors import ModelError, ReadOnlyError, SettingsError
 from omni_recall.feedback import notice, progress
 from omni_recall.records import SEARCHABLE_STORES, Record, Store
 from omni_recall.storage.batch import Batch
@@ -22,7 +22,7 @@ _IN_PASSING_SECONDS = 2.0  # what a search or a write spends on rows that were w
 def ready_vectorizer(workspace: Workspace) -> Vectorizer:
     """For a call that needs the model anyway, and so can embed some of what is waiting."""
     vectorizer, deadline = Vectorizer(workspace), time.monotonic() + _IN_PASSING_SECONDS
-    more = workspace.engine.facts().unembedded
+    more = workspace.engine.facts().unembedded and vectorizer.active and _writable(workspace)
     while more and vectorizer.active:
         if time.monotonic() > deadline:
             workspace.backlog.set()
@@ -85,6 +85,14 @@ def _embed(workspace: Workspace, vectorizer: Vectorizer, rows: list[Record]) -> 
     batch.write(*embedded)
     batch.commit()
     return len(embedded)
+
+
+def _writable(workspace: Workspace) -> bool:
+    try:
+        workspace.engine.require_writable(vectors_only=True)
+    except ReadOnlyError:
+        return False
+    return True
 
 
 def _waiting(store: Store) -> Filter:

@@ -31,13 +31,17 @@ def read_decrypted(workspace: Workspace, where: Filter, limit: int | None = None
 
 def encrypt_plain_rows(workspace: Workspace) -> int:
     """Encrypts what the original script or plain SQL left: Fernet tokens and plain values."""
-    from omni_recall.crypto import OriginalCipher
+    from omni_recall.crypto import OriginalCipher, key_name
 
     rows = [row for store in ENCRYPTED_STORES for row in workspace.scan(_not_encrypted(store))]
     if rows:
         original = OriginalCipher(workspace.settings.legacy_salt)
         batch = Batch(workspace)
-        batch.write(*(replace(row, content=original.decrypt(row.content)) for row in rows))
+        for row in rows:
+            if key_name(row.content):  # already an envelope, whose terms were nulled
+                batch.write_encrypted(row)
+            else:
+                batch.write(replace(row, content=original.decrypt(row.content)))
         batch.changes.scrub = True
         batch.commit()
     return len(rows)

@@ -13,7 +13,7 @@ def load(workspace: Workspace, ids: Sequence[str], *, opened: bool = True) -> li
     """In the order asked for. A vault key also answers to its bare name."""
     if not ids:
         raise UsageError("No id was given.")
-    ids = list(dict.fromkeys(map(_full_id, ids)))
+    ids = list(dict.fromkeys(map(full_id, ids)))
     found = existing(workspace, ids, opened)
     if missing := [record_id for record_id in ids if record_id not in found]:
         name = missing[0].removeprefix(Store.VAULT.prefix)[:80]
@@ -53,6 +53,6 @@ def existing(workspace: Workspace, ids: Sequence[str], opened: bool) -> dict[str
     return found
 
 
-def _full_id(given: str) -> str:
+def full_id(given: str) -> str:
     given = storable(given)
     return given if Store.of(given) else Store.VAULT.prefix + given

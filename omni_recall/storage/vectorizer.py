@@ -1,6 +1,7 @@
 """Embeds for a store in its own vector space, and carries on without when the model is away."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import asdict
 from typing import TypeVar
 
@@ -14,7 +15,7 @@ from omni_recall.embeddings.providers import (
     make_embedder,
     private_embedder,
 )
-from omni_recall.errors import InputRejectedError, ModelError
+from omni_recall.errors import InputRejectedError, ModelError, ReadOnlyError
 from omni_recall.feedback import notice
 from omni_recall.search.calibration import Calibration, calibrate
 from omni_recall.storage.workspace import Workspace
@@ -58,6 +59,9 @@ class Vectorizer:
         try:
             self._embedder = self._embedder or self._connect()
             return step(self._embedder)
+        except ReadOnlyError as error:  # it has no vectors, and cannot be given any
+            self.failure = str(error).rstrip(".")
+            return None
         except ModelError as error:
             self.failure = str(error)
             notice(
@@ -68,6 +72,8 @@ class Vectorizer:
 
     def _connect(self) -> Embedder:
         settings, space = self._settings, self._vector_space
+        if space is None:
+            self._workspace.engine.require_writable(vectors_only=True)
         embedder = make_embedder(settings, space)
         if space is None:
             self._vector_space = space = measure_space(embedder)
@@ -105,12 +111,9 @@ class Vectorizer:
         if stored := stored_calibration(engine, self.space):
             return stored
         measured = calibrate(embedder)  # an upgraded database has vectors but no calibration
-        engine.commit(
-            Changes(
-                meta={_calibration_key(self.space): measured.to_json()},
-                assumes={"space": self.space},
-            )
-        )
+        meta = {_calibration_key(self.space): measured.to_json()}
+        with suppress(ReadOnlyError):
+            engine.commit(Changes(meta=meta, assumes={"space": self.space}))
         return measured
 
 

@@ -26,19 +26,30 @@ _ATTEMPTS = 100
 @dataclass
 class Workspace:
     settings: Settings
-    engine: Engine
+    engine: Engine  # the store's own, or while that cannot be brought up to date, a copy
     uses: UseCounter
     clock: Clock
     # Set when a call leaves rows unembedded for lack of time.
     backlog: threading.Event = field(default_factory=threading.Event)
     _kept: dict[object, Any] = field(default_factory=dict, repr=False)
+    _generation: object = None
+    source: Engine = field(init=False)  # always the store's own
+
+    def __post_init__(self) -> None:
+        self.source = self.engine
+
+    def on(self, engine: Engine) -> "Workspace":
+        """The same caller at another store."""
+        return Workspace(self.settings, engine, UseCounter(engine), self.clock)
 
     def keep(self, key: object, make: Callable[[], Result]) -> Result:
         """Something costly that lasts between this caller's calls, and is no other caller's."""
-        if key not in self._kept:
-            self._kept[key] = make()
-        kept: Result = self._kept[key]
-        return kept
+        if self._generation is not (generation := self.source.generation):
+            self._generation, self._kept = generation, {}
+        if key not in (kept := self._kept):
+            kept[key] = make()
+        found: Result = kept[key]
+        return found
 
     def read(self, where: Filter, limit: int | None = None, vectors: bool = False) -> list[Record]:
         """Newest first."""

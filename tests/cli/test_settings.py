@@ -1,6 +1,6 @@
 import pytest
 
-from omni_recall.backends.postgres.connection import connection_options
+from omni_recall.backends.postgres.options import connection_options
 from omni_recall.config.loading import load_settings
 from omni_recall.errors import SettingsError, StorageError
 from tests.helpers import configure

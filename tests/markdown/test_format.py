@@ -55,7 +55,7 @@ def test_any_record_round_trips_after_any_text(record, prose):
     place = place_of(f"{file_prefix(record, 'w')}001.md")
     block = find_blocks(text)[-1]
     assert not block.outdated
-    assert from_bullet(block.text, place, NOW) == (record, 7, False, False)
+    assert from_bullet(block.text, place, NOW)[:4] == (record, 7, False, False)
 
 
 @seeded

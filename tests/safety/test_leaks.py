@@ -86,6 +86,7 @@ def test_no_secret_reaches_a_file_a_log_a_view_or_a_service(
         use("viz", view)
     for form in ("jsonl", "md", "timeline"):
         use("export", f"export.{form}", "--format", form)
+    use("backup"), use("backup", "copy.db"), use("restore", "copy.db")
     use("import", "export.jsonl"), use("rotate-key", "-", stdin=f"{PASSPHRASE}2")
 
     marks = (VALUE, NOTE, PASSPHRASE, API_KEY, TOKEN)

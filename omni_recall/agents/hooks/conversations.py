@@ -40,13 +40,15 @@ class Conversation:
 
     def add_shown(self, ids: Iterable[str]) -> None:
         if self._shown and (lines := "".join(f"{each}\n" for each in ids)):
-            self._make_folder()
-            with self._shown.open("a", encoding="ascii") as file:
-                file.write(lines)
+            with suppress(OSError):  # in a read-only home, better shown twice than never
+                self._make_folder()
+                with self._shown.open("a", encoding="ascii") as file:
+                    file.write(lines)
 
     def reset_shown(self, ids: Iterable[str] = ()) -> None:
         if self._shown:
-            self._shown.unlink(missing_ok=True)
+            with suppress(OSError):
+                self._shown.unlink()
         self.add_shown(ids)
 
     def scope_of(self, transcript: Path, current: str) -> str:
@@ -62,7 +64,7 @@ class Conversation:
     def prune_others(self) -> None:
         oldest = time.time() - _KEPT_SECONDS
         for path in self._folder.glob("*"):
-            with suppress(FileNotFoundError):  # another session is pruning too
+            with suppress(OSError):  # another session is pruning too, or it is read-only
                 if path.stat().st_mtime < oldest:
                     path.unlink()
 

@@ -41,6 +41,10 @@ def has_conflict(text: str) -> bool:
     return bool(_CONFLICT.search(text))
 
 
+def is_in_conflict(text: str, block: Block) -> bool:
+    return text.rfind("<<<<<<< ", 0, block.start) > text.rfind(">>>>>>> ", 0, block.start)
+
+
 def find_blocks(text: str) -> list[Block]:
     """In code, comments and front matter, only bullets that carry an id count."""
     lines = _lines(text)

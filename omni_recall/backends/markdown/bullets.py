@@ -3,7 +3,8 @@
     - The text <!-- ID TIME #NUMBER CHECKSUM {"other":"fields"} -->
       and its further lines
 
-The number is the order of storing. The checksum tells a text that was edited by hand.
+The number is the order of storing. The checksum tells a text that was edited by hand. The field
+`rev` counts how often the bullet has been rewritten, which tells it from an old copy.
 """
 
 import re
@@ -43,7 +44,7 @@ _TYPES: dict[str, type | tuple[type, ...]] = {
     **dict.fromkeys(("importance", "emotion"), (int, float)),
     **dict.fromkeys(("keywords", "replaces", "history"), list),
     "source": (str, type(None)),
-    "position": int,
+    **dict.fromkeys(("position", "rev"), int),
     "metadata": dict,
 }
 
@@ -53,9 +54,12 @@ class Bullet(NamedTuple):
     number: int | None  # None without a usable comment
     altered: bool = False  # reworded or moved by hand
     damaged: bool = False  # its comment gave the id and nothing else
+    reworded: bool = False  # by hand
+    revision: int = 0
+    written_state: State = State.LIVE  # as its comment has it, wherever it is now
 
 
-def to_bullet(record: Record, number: int) -> str:
+def to_bullet(record: Record, number: int, revision: int = 0) -> str:
     first, *rest = _escaped(record.content).split("\n")
     parts = [
         quote(record.id, safe=":/@"),
@@ -63,7 +67,7 @@ def to_bullet(record: Record, number: int) -> str:
         f"#{number}",
         _checksum(record.content),
     ]
-    if fields := _fields(record):
+    if fields := _fields(record) | ({"rev": revision} if revision else {}):
         parts.append(orjson.dumps(fields).decode().replace("<", r"\u003c").replace(">", r"\u003e"))
     return "\n".join([f"- {first} <!-- {' '.join(parts)} -->", *(r and f"  {r}" for r in rest)])
 
@@ -83,11 +87,11 @@ def from_bullet(text: str, place: Place, saved_at: datetime) -> Bullet | None:
         return Bullet(replace(record, id=store.id_for(f"{record.scope}\n{content}")), None)
     plain = Record(storable(unquote(comment[1])), content, saved_at, kind_pending=labelled)
     try:
-        written, number, edited = _with_fields(plain, comment[2].strip())
+        written = _with_fields(plain, comment[2].strip())
     except (ValueError, KeyError, TypeError, OverflowError):
         return Bullet(_moved(plain, place), None, altered=True, damaged=True)
-    record = _moved(written, place)
-    return Bullet(record, number, edited or record is not written)
+    record = _moved(written.record, place)
+    return written._replace(record=record, altered=written.reworded or record is not written.record)
 
 
 def _moved(record: Record, place: Place) -> Record:
@@ -177,7 +181,7 @@ def _fields(record: Record) -> Json:
     return fields
 
 
-def _with_fields(plain: Record, comment: str) -> tuple[Record, int, bool]:
+def _with_fields(plain: Record, comment: str) -> Bullet:
     if not (found := _FIELDS.fullmatch(comment)):
         raise ValueError(comment)
     fields, edited = orjson.loads(found[4] or "{}"), found[3] != _checksum(plain.content)
@@ -198,7 +202,10 @@ def _with_fields(plain: Record, comment: str) -> tuple[Record, int, bool]:
     if not record.named_speaker:
         record = replace(record, kind_pending=False)
     _require_storable(record)
-    return record, int(found[2]), edited
+    revision = min(max(0, fields.get("rev", 0)), 2**62)
+    return Bullet(
+        record, int(found[2]), reworded=edited, revision=revision, written_state=record.state
+    )
 
 
 def _require_storable(record: Record) -> None:

@@ -2,34 +2,38 @@
 
 import os
 import platform
-import sqlite3
 import threading
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
 from omni_recall.backends.candidates import Candidates, Probe
-from omni_recall.backends.engine import Changes, Facts, Filter, Read, Use
+from omni_recall.backends.engine import Changes, Contents, Facts, Filter, Read, Use
 from omni_recall.backends.markdown.blocks import Edit
 from omni_recall.backends.markdown.bullets import to_bullet
-from omni_recall.backends.markdown.index import Index, IndexedFiles
+from omni_recall.backends.markdown.copies import NO_ROW, tombstone_keys
+from omni_recall.backends.markdown.index import Index, IndexedBullet, IndexedFiles
 from omni_recall.backends.markdown.journal import Journal
 from omni_recall.backends.markdown.layout import place_of
 from omni_recall.backends.markdown.loader import Loader
 from omni_recall.backends.markdown.marker import FORMAT, MARKER, Marker, marker_text, read_marker
 from omni_recall.backends.markdown.planner import EditPlanner
 from omni_recall.backends.markdown.scanner import Scan, Scanner
-from omni_recall.backends.sqlite.engine import BUSY_SECONDS
-from omni_recall.errors import StorageError
+from omni_recall.backends.markdown.tombstones import DELETED, deletion_key
+from omni_recall.backends.migrations import Migration, rewritten
+from omni_recall.backends.sqlite.file import BUSY_SECONDS
+from omni_recall.errors import DamagedStoreError, MissingStoreError, ReadOnlyError, StorageError
 from omni_recall.feedback import Listener, current_listener, notice
-from omni_recall.files import private_folder
+from omni_recall.files import is_writable, private_folder, storage_error
 from omni_recall.records import Record, Store, digest
 
 _MOST_NOTICES = 5
 _STALE = "stale"  # in place of a digest: the file is to be read again
+_NO_FILES = IndexedFiles(None, {}, {})
 
 
 class MarkdownEngine:
@@ -49,7 +53,8 @@ class MarkdownEngine:
         self._index_path = own / "index.db"
         self._index = Index(self._index_path)
         self._inode: int | None = None  # of the index, once it has been synced with the files
-        self._files = IndexedFiles(None, {}, {})
+        self._private_index: Index | None = None
+        self._files = _NO_FILES
         self._accepted_marker: str | None = None  # its digest, once found to be of this format
         self._reported: tuple[Listener, list[str]] | None = None
 
@@ -61,13 +66,13 @@ class MarkdownEngine:
     def format(self) -> int:
         return FORMAT.version
 
+    @property
+    def generation(self) -> object:
+        return self._index.generation
+
     def facts(self) -> Facts:
-        try:
+        with suppress(DamagedStoreError):
             return self._synced_index().facts()
-        except StorageError as error:
-            code = getattr(error.__context__, "sqlite_errorcode", 0) & 0xFF
-            if code not in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
-                raise
         with self._locked():
             self._index_path.unlink(missing_ok=True)
         return self._synced_index().facts()
@@ -98,16 +103,49 @@ class MarkdownEngine:
             index = self._index
             with index.transaction(write=True):
                 changes, ids = self._with_changed_bullets(changes)
+                changes = _with_deletions_recorded(changes, ids)
                 keys = [*changes.tombstones, *changes.all_lifted()]
                 recorded = index.tombstones(keys)
                 index.commit(replace(changes, scrub=False))
                 toggled = recorded ^ index.tombstones(keys)
                 if rekeyed := "key" in changes.meta:
                     self._require_readable_secrets()
-                if ids or rekeyed or toggled:
-                    self._write(ids, with_marker=rekeyed, tombstones=toggled)
+                erased = index.bullets("uid", [NO_ROW]) if changes.scrub else []
+                if ids or rekeyed or toggled or erased:
+                    self._write(ids, rekeyed, toggled, erased)
             if changes.scrub:
                 index.commit(Changes(scrub=True))  # the log clears only outside a transaction
+
+    def require_writable(self, vectors_only: bool = False) -> None:
+        for path in [self._lock_path] if vectors_only else [self._root, self._lock_path]:
+            if not is_writable(path):
+                raise ReadOnlyError(f"Cannot write {path}: it is read-only. Make it writable.")
+        self._index.require_writable()
+
+    @contextmanager
+    def contents(self) -> Iterator[Contents]:
+        pending: Sequence[Migration] = ()
+        try:
+            index = self._synced_index()
+        except ReadOnlyError:
+            index, pending = self._index_in_memory()
+        with index.contents() as found:
+            yield found._replace(upgraded=partial(rewritten, pending=pending))
+
+    def replace(self, pages: Callable[[Contents], Iterable[Changes]]) -> None:
+        with self._locked():
+            self._sync_index()
+            index = self._index
+            with index.transaction(write=True):
+                before, recorded = index.all_records(), index.all_tombstones()
+                index.replace(pages)
+                after = index.all_records()
+                ids = {uid for uid in {*before, *after} if _differ(before.get(uid), after.get(uid))}
+                deleted = {key for key in recorded if key.startswith(DELETED)}
+                deleted |= set(map(deletion_key, before.values()))
+                deleted -= set(map(deletion_key, after.values()))
+                index.commit(Changes(tombstones=list(deleted)))
+                self._write(ids, with_marker=True, tombstones=recorded ^ index.all_tombstones())
 
     @contextmanager
     def upgrading(self) -> Iterator[None]:
@@ -140,10 +178,39 @@ class MarkdownEngine:
     def _synced_index(self) -> Index:
         scan = self._scanner.scan()
         if not (self._index_is_open() and self._matches(scan)):
-            with self._locked():
-                scan = self._sync_index()
+            try:
+                with self._locked():
+                    scan = self._sync_index()
+            except ReadOnlyError:
+                if not self._open_if_current(scan):
+                    raise
         self._report_problems(scan)
         return self._index
+
+    def _open_if_current(self, scan: Scan) -> bool:
+        """An index that says what the files do can be read without the lock."""
+        with self._thread_lock:
+            if self._read_marker(scan).pending or not os.path.exists(self._index_path):
+                return False
+            self._inode, self._accepted_marker = None, scan.digests.get(MARKER)
+            if current := self._matches(scan):
+                self._inode = self._index_path.stat().st_ino
+            return current
+
+    def _index_in_memory(self) -> tuple[Index, Sequence[Migration]]:
+        """For when the one on disk cannot be brought up to the files, or they up to this format."""
+        with self._thread_lock:
+            if (index := self._private_index) is None:
+                index = Index(None)
+                if os.path.exists(self._index_path):
+                    index.load(self._index)  # for its vectors and use counts
+                self._private_index = index
+            scan = self._scanner.scan()
+            marker = self._read_marker(scan)
+            self._load(index, index.files(_NO_FILES), scan, marker)
+        self._files = index.files(self._files)
+        self._report_problems(scan)
+        return index, marker.pending
 
     def _index_is_open(self) -> bool:
         """False until the first sync, and once the index's file is deleted or replaced."""
@@ -172,9 +239,10 @@ class MarkdownEngine:
                 "Let it finish, or end it."
             ) from None
         except OSError as error:
-            raise StorageError(
+            raise storage_error(
+                error,
                 f"Cannot use {self._lock_path.parent}: {error.strerror}. "
-                "Make it writable, or set MEMO_DIR to another folder."
+                "Make it writable, or set MEMO_DIR to another folder.",
             ) from None
 
     def _sync_index(self) -> Scan:
@@ -183,28 +251,48 @@ class MarkdownEngine:
         if self._index_is_open() and self._matches(scan) and not scan.leftovers:
             return scan
         marker = self._read_marker(scan)
+        index = self._index if self._index_is_open() else self._reopen()
         if scan.leftovers or self._journal.unfinished:
+            self._require_folder(index.files(self._files), scan)
             self._journal.finish(scan.leftovers)
             scan = self._scanner.scan()
             marker = self._read_marker(scan)
-        index = self._index if self._index_is_open() else self._reopen()
-        known, found = index.files(self._files).digests, scan.digests
+        indexed = index.files(self._files)
         inode = self._index_path.stat().st_ino
-        paths = known.keys() | found.keys()
-        changed = {path: found.get(path) for path in paths if known.get(path) != found.get(path)}
-        if changed:
-            with index.transaction(write=True):
-                index.set_meta("key", marker.key)
-                Loader(self._root, index).run(changed)
+        self._load(index, indexed, scan, marker)
         self._index, self._inode = index, inode
         self._files = index.files(self._files)
         if marker.pending:
+            self.require_writable()
             # The journal writes the rewritten bullets and the new marker as one.
             with index.transaction(write=True):
                 self._write(index.migrate(marker.pending), with_marker=True)
             return self._sync_index()
         self._accepted_marker = scan.digests.get(MARKER)
         return scan
+
+    def _load(self, index: Index, indexed: IndexedFiles, scan: Scan, marker: Marker) -> None:
+        self._require_folder(indexed, scan)
+        known, found = indexed.digests, scan.digests
+        paths = known.keys() | found.keys()
+        changed = {path: found.get(path) for path in paths if known.get(path) != found.get(path)}
+        if changed:
+            with index.transaction(write=True):
+                index.set_meta("key", marker.key)
+                Loader(self._root, index).run(changed)
+
+    def _require_folder(self, indexed: IndexedFiles, scan: Scan) -> None:
+        """When every file goes at once, the drive has gone, unless git has changed the branch."""
+        known, found = indexed.digests, scan.digests
+        if not known or MARKER in found or not known.keys().isdisjoint(found):
+            return
+        renamed = found and MARKER not in known  # in a folder that was only ever written by hand
+        if not renamed and not os.path.exists(self._root / ".git"):
+            raise MissingStoreError(
+                f"{self._root} held your memories, and is now missing or empty. Mount its drive, "
+                "put it back, or correct the path in [memory.markdown]. To start afresh, delete "
+                f"{self._index_path.parent}."
+            )
 
     def _read_marker(self, scan: Scan) -> Marker:
         return read_marker(self._root) if MARKER in scan.digests else Marker()
@@ -230,7 +318,7 @@ class MarkdownEngine:
                 record = replace(record, arrived_at=old.arrived_at)
                 if old.kind_pending:  # deciding it is part of indexing
                     old = replace(old, kind=record.kind, kind_pending=False)
-            if not old or (record != old and to_bullet(record, 0) != to_bullet(old, 0)):
+            if _differ(old, record):
                 ids.add(record.id)
             elif record.id in commented:
                 put = put._replace(record=record)
@@ -242,9 +330,16 @@ class MarkdownEngine:
             if (store := place_of(path).store) and store.encrypted:
                 raise StorageError(f"The key cannot change yet. {problem}")
 
-    def _write(self, ids: set[str], with_marker: bool, tombstones: Collection[str] = ()) -> None:
+    def _write(
+        self,
+        ids: set[str],
+        with_marker: bool,
+        tombstones: Collection[str] = (),
+        erased: Sequence[IndexedBullet] = (),
+    ) -> None:
         index, indexed = self._index, self._files
         planner = EditPlanner(self._root, self._writer, index, indexed)
+        planner.remove(erased)
         if tombstones:
             planner.add_tombstones(tombstones)
         edits = planner.edits(ids)
@@ -270,3 +365,18 @@ class MarkdownEngine:
             self._reported = reported
             for problem in problems[:_MOST_NOTICES]:
                 notice(problem)
+
+
+def _differ(old: Record | None, new: Record | None) -> bool:
+    return not (old and new) or (old != new and to_bullet(old, 0) != to_bullet(new, 0))
+
+
+def _with_deletions_recorded(changes: Changes, ids: set[str]) -> Changes:
+    """So that an old copy of a file brings no deleted bullet back, and no written one is lost."""
+    purged = set(changes.tombstones)
+    deleted = [deletion_key(record) for record in changes.deletes if record.id not in purged]
+    written = (put.record for put in changes.puts if put.record.id in ids)
+    lifted = [key for record in written for key in tombstone_keys(record)]
+    return replace(
+        changes, tombstones=[*changes.tombstones, *deleted], lifted=[*changes.lifted, *lifted]
+    )

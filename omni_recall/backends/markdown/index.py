@@ -3,12 +3,13 @@
 import secrets
 import sqlite3
 import time
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Literal, NamedTuple
 
 from omni_recall.backends.candidates import IndexEntry
-from omni_recall.backends.engine import Changes, Filter, Put, Read
+from omni_recall.backends.engine import Changes, Contents, Filter, Put, Read
+from omni_recall.backends.markdown.tombstones import DELETED
 from omni_recall.backends.migrations import Format, Migration
 from omni_recall.backends.sqlite.engine import SqliteEngine
 from omni_recall.backends.sqlite.schema import SqliteStatement
@@ -26,14 +27,21 @@ create index if not exists bullets_claim on bullets (claim);
 create index if not exists bullets_uid on bullets (uid);
 create index if not exists bullets_number on bullets (number);
 """
-_TOMBSTONE_LINES = """
+_FORMAT_2 = """
+alter table bullets add revision integer not null default 0;
+-- Copies of a bullet are weighed anew, so the files that hold any are read again.
+update files set digest = 'stale' where path in (select path from bullets where claim in (
+  select claim from bullets group by claim having count(*) > 1));
+update bullets set key = 'stale ' || key where claim in (
+  select claim from bullets group by claim having count(*) > 1);
 create table tombstone_lines (key text, path text, count integer, primary key (key, path))
 without rowid
 """
 # Of these tables alone. The rest of the index follows the SQLite format.
-FORMAT = Format(Migration(_TABLES), Migration(_TOMBSTONE_LINES))
+FORMAT = Format(Migration(_TABLES), Migration(_FORMAT_2))
 _VERSION_KEY = "index format"
 _REVISION_KEY = "edition"
+_OWN_KEYS = (_VERSION_KEY, _REVISION_KEY)
 
 
 class IndexedBullet(NamedTuple):
@@ -44,6 +52,7 @@ class IndexedBullet(NamedTuple):
     written_id: str  # the id in its comment, or else from its text; the column `claim`
     uid: str  # the id of its row: another, if it is a reworded copy
     number: int | None  # its place in the order of storing
+    revision: int
 
 
 class IndexedFiles(NamedTuple):
@@ -55,6 +64,8 @@ class IndexedFiles(NamedTuple):
 
 
 class Index(SqliteEngine):
+    _durable = False  # what a power cut takes is read again
+
     def files(self, known: IndexedFiles) -> IndexedFiles:
         with self.transaction() as db:
             revision = self.meta(_REVISION_KEY)
@@ -95,7 +106,28 @@ class Index(SqliteEngine):
     ) -> None:
         with self.transaction(write=True) as db:
             db.executemany("delete from bullets where path = ? and key = ?", (b[:2] for b in gone))
-            db.executemany("replace into bullets values (?, ?, ?, ?, ?)", added)
+            db.executemany("replace into bullets values (?, ?, ?, ?, ?, ?)", added)
+
+    def all_records(self) -> dict[str, Record]:
+        found = self.read(*(Read(Filter(store, None)) for store in Store))
+        return {record.id: record for rows in found for record in rows}
+
+    def all_tombstones(self) -> set[str]:
+        with self.transaction() as db:
+            return {key for (key,) in db.execute("select key from omni_tombstones")}
+
+    def written_vault_ids(self) -> set[str]:
+        with self.transaction() as db:
+            return {
+                uid for (uid,) in db.execute("select claim from bullets where claim glob 'vault:*'")
+            }
+
+    def replace(self, pages: Callable[[Contents], Iterable[Changes]]) -> None:
+        with self.transaction(write=True):
+            own = {name: self.meta(name) for name in _OWN_KEYS}
+            super().replace(pages)
+            for name, value in own.items():
+                self.set_meta(name, value)
 
     def tombstone_counts(self, keys: Collection[str]) -> dict[str, int]:
         sql = SqliteStatement()
@@ -155,9 +187,12 @@ class Index(SqliteEngine):
                     ((version, None if _searchable(r) else "", r.id) for r in own),
                 )
 
-    def _prepare(self, db: sqlite3.Connection) -> None:
-        super()._prepare(db)
-        db.execute("pragma synchronous=normal")  # what a power cut takes is read again
+    def _contents(self, db: sqlite3.Connection) -> Contents:
+        found = super()._contents(db)
+        return found._replace(
+            meta={name: value for name, value in found.meta.items() if name not in _OWN_KEYS},
+            tombstones=[key for key in found.tombstones if not key.startswith(DELETED)],
+        )
 
     def _pending(self, db: sqlite3.Connection) -> Sequence[Migration]:
         """Without rewrites: rows must say what the files do, and those have their own format."""

@@ -18,7 +18,7 @@ from omni_recall.backends.markdown.blocks import Edit, edited
 from omni_recall.backends.markdown.marker import MARKER
 from omni_recall.backends.markdown.text_files import LARGEST_FILE, digest_of, text_of
 from omni_recall.errors import InputError, StorageError
-from omni_recall.files import encoded_like
+from omni_recall.files import encoded_like, flush_folder, storage_error
 
 Edits = Mapping[str, Sequence[Edit]]  # by path within the folder
 
@@ -67,14 +67,15 @@ class Journal:
                 else:
                     (self._root / path).unlink(missing_ok=True)
             for folder in {(self._root / path).parent for path in edits}:
-                _flush(folder)
+                flush_folder(folder)
             if journalled:
                 self._path.unlink()
-                _flush(self._path.parent)
+                flush_folder(self._path.parent)
         except OSError as error:
-            raise StorageError(
+            raise storage_error(
+                error,
                 f"Cannot write {self._root / path}: {error.strerror}. "
-                "Check that it and its folder are writable, and that the disk has room."
+                "Check that it and its folder are writable, and that the disk has room.",
             ) from None
         except InputError as error:
             raise StorageError(str(error)) from None
@@ -107,7 +108,7 @@ class Journal:
         listed = [(path, [tuple(edit) for edit in own]) for path, own in edits.items()]
         _create(self._draft, orjson.dumps(listed), 0o600)
         os.replace(self._draft, self._path)
-        _flush(self._path.parent)
+        flush_folder(self._path.parent)
 
     def _temporary(self, path: str) -> Path:
         target = self._root / path
@@ -118,7 +119,7 @@ class Journal:
         for name in path.split("/"):
             if not folder.is_dir():
                 folder.mkdir(0o700, parents=True, exist_ok=True)
-                _flush(folder.parent)
+                flush_folder(folder.parent)
             if (folder := folder / name).is_symlink():
                 raise StorageError(f"{folder} is a link. Put the real file or folder there.")
 
@@ -139,13 +140,3 @@ def _create(path: Path, data: bytes, mode: int) -> None:
         file.flush()
         os.chmod(path, mode)
         os.fsync(file.fileno())
-
-
-def _flush(folder: Path) -> None:
-    """Makes a rename durable. Windows cannot open a folder."""
-    if os.name == "posix":
-        descriptor = os.open(folder, os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)

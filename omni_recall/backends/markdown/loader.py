@@ -2,27 +2,32 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
 
-from omni_recall.backends.markdown.blocks import COMMENT, Block, find_blocks, has_conflict
-from omni_recall.backends.markdown.bullets import Bullet, from_bullet
+from omni_recall.backends.markdown.blocks import (
+    COMMENT,
+    Block,
+    find_blocks,
+    has_conflict,
+    is_in_conflict,
+)
+from omni_recall.backends.markdown.bullets import from_bullet
+from omni_recall.backends.markdown.copies import NO_ROW, ParsedBullet, assign_ids, tombstone_keys
 from omni_recall.backends.markdown.index import Index, IndexedBullet
 from omni_recall.backends.markdown.layout import place_of
 from omni_recall.backends.markdown.marker import MARKER
 from omni_recall.backends.markdown.text_files import TextFile, read_text_file
-from omni_recall.backends.markdown.tombstones import counts_in, is_tombstone_file
+from omni_recall.backends.markdown.tombstones import (
+    DELETED,
+    DELETED_SECRET,
+    counts_in,
+    is_tombstone_file,
+)
 from omni_recall.errors import InputError
 from omni_recall.feedback import checkpoint
-from omni_recall.records import SEARCHABLE_STATES, Record, State
-
-
-class _ParsedBullet(NamedTuple):
-    path: str
-    block: Block
-    bullet: Bullet
+from omni_recall.records import SEARCHABLE_STATES, Record
 
 
 class Loader:
@@ -30,8 +35,10 @@ class Loader:
 
     def __init__(self, root: Path, index: Index) -> None:
         self._root, self._index = root, index
-        self._by_written_id: dict[str, list[_ParsedBullet]] = defaultdict(list)
+        self._by_written_id: dict[str, list[ParsedBullet]] = defaultdict(list)
         self._gone: list[IndexedBullet] = []
+        self._conflicted: set[str] = set()
+        self._tombstones_changed: set[str] = set()
         self._parsed: dict[str, tuple[TextFile, dict[str, Block]]] = {}
 
     def run(self, changed: Mapping[str, str | None]) -> None:
@@ -40,22 +47,39 @@ class Loader:
         index.record_files([self._compare(path, changed[path]) for path in sorted(changed)])
         index.replace_bullets(self._gone, ())
         affected_ids = {*self._by_written_id, *(old.written_id for old in self._gone)}
+        affected_ids |= {key.removeprefix(DELETED) for key in self._tombstones_changed}
+        if any(key.startswith(DELETED_SECRET) for key in self._tombstones_changed):
+            affected_ids |= index.written_vault_ids()
         unchanged_copies = index.bullets("written_id", affected_ids)
         for copy in unchanged_copies:
             self._revisit(copy)
+        records = (copy.bullet.record for own in self._by_written_id.values() for copy in own)
+        tombstones = index.tombstones([key for r in records for key in tombstone_keys(r)])
         listed: list[IndexedBullet] = []
-        wanted: dict[str, _ParsedBullet] = {}
+        wanted: dict[str, ParsedBullet] = {}
         for written_id, copies in self._by_written_id.items():
-            for uid, found in _assign_ids(written_id, copies):
+            for uid, found in assign_ids(written_id, copies, tombstones):
+                if uid not in (written_id, NO_ROW) and self._has_moved_on(found.bullet.record):
+                    uid = NO_ROW
+                number, revision = found.bullet.number, found.bullet.revision
                 listed.append(
-                    IndexedBullet(found.path, found.block.key, written_id, uid, found.bullet.number)
+                    IndexedBullet(found.path, found.block.key, written_id, uid, number, revision)
                 )
-                wanted.setdefault(uid, found)
+                if uid != NO_ROW:
+                    wanted.setdefault(uid, found)
         index.replace_bullets((), listed)
         # A row goes when its last bullet does.
-        orphaned = {old.uid for old in (*self._gone, *unchanged_copies)} - wanted.keys()
+        orphaned = {old.uid for old in (*self._gone, *unchanged_copies)} - {*wanted, NO_ROW}
         orphaned -= {kept.uid for kept in index.bullets("uid", orphaned)}
         self._store(wanted, orphaned)
+
+    def _has_moved_on(self, copy: Record) -> bool:
+        """Whether a reworded copy has since been written under its own id, or erased."""
+        return bool(
+            copy.id in self._by_written_id
+            or self._index.bullets("written_id", [copy.id])
+            or self._index.tombstones(tombstone_keys(copy))
+        )
 
     def _compare(self, path: str, digest: str | None) -> tuple[str, str | None, str | None]:
         checkpoint()
@@ -77,7 +101,7 @@ class Loader:
             # Those without a number are few, and may have a problem that is still to be told.
             if key not in known or (known[key].number is None and "<!--" in block.text):
                 problem = self._add(path, file, block) or problem
-        if has_conflict(file.text):
+        if path in self._conflicted:
             problem = (
                 f"{self._root / path} has a merge conflict. Both sides count until it is resolved."
             )
@@ -91,12 +115,14 @@ class Loader:
             except InputError as error:
                 return path, digest, f"{error} Until then it is left as it is, and not read."
             counts = counts_in(text)
-        self._index.record_tombstone_lines(path, counts, whole=True)
+        self._tombstones_changed |= self._index.record_tombstone_lines(path, counts, whole=True)
         return path, digest, None
 
     def _parse(self, path: str) -> tuple[TextFile, dict[str, Block]]:
         if path not in self._parsed:
             file = read_text_file(self._root / path)
+            if has_conflict(file.text):
+                self._conflicted.add(path)
             self._parsed[path] = file, {block.key: block for block in find_blocks(file.text)}
         return self._parsed[path]
 
@@ -109,7 +135,11 @@ class Loader:
                 f"{self._root / path} has a bullet that is not encrypted, which is ignored. "
                 "Remove it, and store it with sync-nsfw or sync-vault."
             )
-        self._by_written_id[bullet.record.id].append(_ParsedBullet(path, block, bullet))
+        self._by_written_id[bullet.record.id].append(
+            ParsedBullet(
+                path, block, bullet, path in self._conflicted and is_in_conflict(file.text, block)
+            )
+        )
         if bullet.damaged:
             return (
                 f"The comment of {bullet.record.id} in {self._root / path} is damaged, so only "
@@ -126,13 +156,11 @@ class Loader:
         if block := blocks.get(copy.key):
             self._add(copy.path, file, block)
 
-    def _store(self, wanted: dict[str, _ParsedBullet], gone: set[str]) -> None:
+    def _store(self, wanted: dict[str, ParsedBullet], gone: set[str]) -> None:
         stored = self._index.records([*wanted, *gone])
         records: list[tuple[Record, bool]] = []
         for uid, found in sorted(wanted.items(), key=lambda pair: _order_of_storing(pair[1])):
             record = found.bullet.record
-            if record.id != uid:
-                record = replace(record, id=uid, position=None)
             if old := stored.get(uid):
                 record = replace(record, version=old.version, uses=old.uses, used_at=old.used_at)
                 if found.bullet.number is None:
@@ -149,39 +177,6 @@ def _has_encrypted_id(block: Block) -> bool:
     return comment is not None and comment[1].startswith(("s-", "vault:"))
 
 
-def _assign_ids(
-    written_id: str, copies: list[_ParsedBullet]
-) -> Iterator[tuple[str, _ParsedBullet]]:
-    """Bullets that give one id are one row if they say the same. Otherwise the likeliest original
-    keeps the id and each other wording gets its own, unless it is encrypted or a capsule."""
-    original, *others = sorted(copies, key=_precedence) if len(copies) > 1 else copies
-    if original.block.outdated:
-        return
-    yield written_id, original
-    first = original.bullet.record
-    for copy in others:
-        record = copy.bullet.record
-        opaque = record.store.encrypted or State.SEALED in (record.state, first.state)
-        same = (record.scope, record.content) == (first.scope, first.content)
-        if same or opaque or copy.block.outdated:
-            yield written_id, copy
-        else:
-            yield record.store.id_for(f"{written_id}\n{record.scope}\n{record.content}"), copy
-
-
-def _precedence(found: _ParsedBullet) -> tuple[object, ...]:
-    record, bare = found.bullet.record, found.bullet.number is None
-    return (
-        found.block.outdated,
-        bare,
-        found.bullet.altered,
-        0 if bare else -(record.updated_at or record.created_at).timestamp(),
-        record.state is not State.LIVE,
-        found.path,
-        found.block.start,
-    )
-
-
-def _order_of_storing(found: _ParsedBullet) -> tuple[float, str, int]:
+def _order_of_storing(found: ParsedBullet) -> tuple[float, str, int]:
     number = found.bullet.number
     return math.inf if number is None else number, found.path, found.block.start

@@ -9,6 +9,7 @@ from pathlib import Path
 from omni_recall.backends.markdown import tombstones
 from omni_recall.backends.markdown.blocks import Edit, key_of
 from omni_recall.backends.markdown.bullets import to_bullet
+from omni_recall.backends.markdown.copies import NO_ROW, is_copy
 from omni_recall.backends.markdown.index import Index, IndexedBullet, IndexedFiles
 from omni_recall.backends.markdown.layout import file_prefix, place_of
 from omni_recall.records import Record
@@ -28,7 +29,9 @@ class EditPlanner:
     def edits(self, ids: Collection[str]) -> dict[str, list[Edit]]:
         index = self._index
         # Reworded copies are given their own ids in writing, or they would inherit this one.
-        ids = {*ids, *(copy.uid for copy in index.bullets("written_id", ids))}
+        copies = index.bullets("written_id", ids)
+        self.remove([copy for copy in copies if copy.uid == NO_ROW])
+        ids = {*ids, *(copy.uid for copy in copies)} - {NO_ROW}
         old, added = index.bullets("uid", ids), []
         by_id = defaultdict(list)
         for bullet in old:
@@ -37,20 +40,28 @@ class EditPlanner:
         for record in index.records(ids).values():
             own = by_id[record.id]
             number = next((bullet.number for bullet in own if bullet.number), 0) or next(numbers)
-            text = to_bullet(record, number)
+            revision = max((bullet.revision + 1 for bullet in own), default=0)
+            text = to_bullet(record, number, revision)
             # It stays in a file whose path agrees with its scope, category and state.
-            fitting = (b for b in own if place_of(b.path).applied_to(record) is record)
+            # Not in a conflict copy, which someone is about to delete.
+            homes = [bullet for bullet in own if not is_copy(bullet.path)] or own
+            fitting = (b for b in homes if place_of(b.path).applied_to(record) is record)
             if home := next(fitting, None):
                 own.remove(home)
             path = home.path if home else self._file_for(record, len(text.encode()))
             self._edits[path].append(Edit(home.key if home else None, text))
-            added.append(IndexedBullet(path, key_of(text), record.id, record.id, number))
+            added.append(IndexedBullet(path, key_of(text), record.id, record.id, number, revision))
         # Last, so that a bullet on the move is never in no file.
         for bullets in by_id.values():
             for bullet in bullets:
                 self._edits[bullet.path].append(Edit(bullet.key, None))
         index.replace_bullets(old, added)
         return self._edits
+
+    def remove(self, bullets: Collection[IndexedBullet]) -> None:
+        for bullet in bullets:
+            self._edits[bullet.path].append(Edit(bullet.key, None))
+        self._index.replace_bullets(bullets, ())
 
     def add_tombstones(self, keys: Collection[str]) -> None:
         """Takes keys that were just recorded or just lifted."""

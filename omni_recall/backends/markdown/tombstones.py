@@ -7,8 +7,13 @@ one means recorded. So the files merge in any order, and an old copy of one chan
 import re
 from urllib.parse import quote, unquote
 
+from omni_recall.backends.rows import time_text
+from omni_recall.records import Record, Store, digest
+
 FOLDER = "tombstones/"
 SUFFIX = ".txt"
+DELETED = "deleted:"
+DELETED_SECRET = f"{DELETED}secret-"
 _LINE = re.compile(r"^(\S+) ([0-9]{1,15})\r?$", re.MULTILINE)
 
 
@@ -26,3 +31,11 @@ def counts_in(text: str) -> dict[str, int]:
         key = unquote(written)
         counts[key] = max(int(count), counts.get(key, 0))
     return counts
+
+
+def deletion_key(record: Record) -> str:
+    """Stands for a bullet that omni-recall took out, so that no copy of it counts. A vault key is
+    a name that may be secret and may be used again, so its digest is salted with its time."""
+    if record.store is Store.VAULT:
+        return DELETED_SECRET + digest(f"{record.id}\n{time_text(record.created_at)}")
+    return DELETED + record.id

@@ -1,8 +1,9 @@
 """The Postgres engine. Every call is one round trip and leaves no session state."""
 
 import binascii
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,15 +11,15 @@ import orjson
 from pgvector import Vector
 
 from omni_recall.backends.candidates import Candidates, Probe
-from omni_recall.backends.engine import Changes, Facts, Filter, Read, Use
-from omni_recall.backends.migrations import Transaction, migrate
-from omni_recall.backends.postgres.connection import MissingSchemaError, Server
+from omni_recall.backends.engine import Changes, Contents, Facts, Filter, Read, Use
+from omni_recall.backends.migrations import FIRST_WITH_TOMBSTONES, Transaction, migrate, rewritten
+from omni_recall.backends.postgres.connection import READ_ONLY_FIX, MissingSchemaError, Server
 from omni_recall.backends.postgres.schema import FORMAT, SCHEMA
 from omni_recall.backends.postgres.search import Search, search_settings, to_candidates
-from omni_recall.backends.postgres.statement import PostgresStatement
+from omni_recall.backends.postgres.statement import PostgresStatement, in_any_store
 from omni_recall.backends.postgres.writes import TAKE_WRITE_LOCK, write_statements
 from omni_recall.backends.rows import parse_time, selected_columns, to_record
-from omni_recall.errors import ConflictError, StorageError
+from omni_recall.errors import ConflictError, ReadOnlyError, StorageError
 from omni_recall.records import SEARCHABLE_STORES, Record, Store
 from omni_recall.vectors import Vectors
 
@@ -30,6 +31,13 @@ _VECTORS = """case when t.passages > 1
   else array[encode(vector_send(t.embedding), 'hex')] end"""
 
 _VERSION = "select value::int from public.omni_meta where key = 'format'"
+# What omni_facts() returns, for a role that may not call it.
+_FACTS = f"""json_build_array(({_VERSION}),
+  (select value from omni_meta where key = 'space'),
+  (select value from omni_meta where key = 'key'),
+  (select min(unlock_at) at time zone 'utc' from memories
+   where unlock_at is not null and state = 'sealed'),
+  {in_any_store("terms is null")}, {in_any_store(PostgresStatement.unembedded)})::text"""
 # A migration locks this table first, so it cannot come between a check and what relies on it.
 _HOLD_FORMAT = "lock table public.omni_meta in access share mode"
 # Supabase keeps extensions in a schema of their own.
@@ -43,11 +51,16 @@ class _Installation(NamedTuple):
     settings: str  # opens every batch
     trigrams: bool
     iterative_scans: bool
+    functions: bool  # whether this role may call them; one that may only select cannot
 
 
 class PostgresEngine:
-    def __init__(self, url: str, password: str | None = None) -> None:
-        self._server = Server(url, password)
+    generation = None  # every read checks the facts, and a restore raises every row's version
+
+    def __init__(
+        self, url: str, password: str | None = None, variables: Mapping[str, str] | None = None
+    ) -> None:
+        self._server = Server(url, password, variables)
         self._installation: _Installation | None = None
         self._facts: str | None = None  # as omni_facts() last gave them
         self._size = 0  # of the largest store searched so far
@@ -100,6 +113,8 @@ class PostgresEngine:
         return found
 
     def commit(self, changes: Changes) -> None:
+        if not self._installed().functions:
+            self.require_writable()  # names the cause better than a refused function would
         sql = PostgresStatement()
         batch = "; ".join([*write_statements(sql, changes), "select omni_facts()"])
         (self._facts,) = self._run(batch, sql.parameters, write=True)
@@ -111,6 +126,35 @@ class PostgresEngine:
             f"select omni_expect(({_VERSION}) = {FORMAT.version}); {sql.add_uses(uses)}"
         )
         self._run(batch, sql.parameters, write=True)
+
+    def require_writable(self, vectors_only: bool = False) -> None:
+        read_only, allowed, role = self._server.run(
+            "select current_setting('transaction_read_only')::bool, "
+            "has_table_privilege(to_regclass('public.memories'), 'insert'), current_user"
+        )
+        if read_only:
+            raise ReadOnlyError(f"{self.location} is read-only. {READ_ONLY_FIX}.")
+        if allowed is False:
+            raise ReadOnlyError(
+                f"{self.location} is read-only for the role {role}, which has no permission to "
+                "write. Connect as the tables' owner."
+            )
+
+    @contextmanager
+    def contents(self) -> Iterator[Contents]:
+        self._installed()
+        with self._server.transaction("repeatable read", _HOLD_FORMAT):
+            yield self._contents()
+
+    def replace(self, pages: Callable[[Contents], Iterable[Changes]]) -> None:
+        self._known_facts()
+        with self._changing_schema():
+            wanted = pages(self._contents())
+            for table in (*Store, "omni_uses", "omni_passages", "omni_tombstones"):
+                self._execute(f"delete from {table}")
+            self._execute("delete from omni_meta where key <> 'format'")
+            for changes in wanted:
+                self.commit(changes)
 
     @contextmanager
     def upgrading(self) -> Iterator[None]:
@@ -145,6 +189,14 @@ class PostgresEngine:
     def close(self) -> None:
         self._server.close()
 
+    def _contents(self) -> Contents:
+        (meta,) = self._run("select json_object_agg(key, value) from omni_meta")
+        version, tombstones = int(meta.pop("format")), []
+        upgraded = partial(rewritten, pending=FORMAT.pending(version, self.location))
+        if version >= FIRST_WITH_TOMBSTONES:
+            (tombstones,) = self._run("select array(select key from omni_tombstones)")
+        return Contents(self, meta, tombstones, upgraded)
+
     def _rows(self, sql: PostgresStatement, read: Read) -> str:
         store = read.where.store
         columns = selected_columns("value" if store is Store.VAULT else "content", read.text)
@@ -156,10 +208,17 @@ class PostgresEngine:
         iterative = self._installed().iterative_scans
         settings = search_settings(seeds, self._size, iterative) if seeds else ""
         # A failed check would abort a longer transaction, whose view does not change anyway.
-        if not self._server.in_transaction:
-            facts = sql.bind(self._known_facts())
-            settings += f"{_HOLD_FORMAT}; select omni_expect(omni_facts() = {facts});"
-        return self._run(settings + query, sql.parameters)
+        if self._server.in_transaction:
+            return self._run(settings + query, sql.parameters)
+        known = self._known_facts()
+        if self._installed().functions:
+            settings += f"{_HOLD_FORMAT}; select omni_expect(omni_facts() = {sql.bind(known)});"
+            return self._run(settings + query, sql.parameters)
+        *found, facts = self._run(f"{settings} select *, {_FACTS} from ({query}) q", sql.parameters)
+        if facts != known:
+            self._facts = None
+            raise ConflictError("The store changed meanwhile.")
+        return found
 
     def _run(
         self, batch: str, parameters: dict[str, Any] | None = None, write: bool = False
@@ -176,21 +235,34 @@ class PostgresEngine:
 
     def _known_facts(self) -> str:
         while (facts := self._facts) is None:
-            found = str(self._run("select omni_facts()")[0])
-            if FORMAT.pending(orjson.loads(found)[0] or 0, self.location):
+            source = "omni_facts()" if self._installed().functions else _FACTS
+            found = str(self._run(f"select {source}")[0])
+            if (stored := orjson.loads(found)[0]) is None:
+                self._require_visible_rows()
+            if FORMAT.pending(stored or 0, self.location):
+                self.require_writable()
                 with self._changing_schema() as version:
                     self._migrate(version)
             else:
                 self._facts = found
         return facts
 
+    def _require_visible_rows(self) -> None:
+        hidden, role = self._run("select row_security_active('omni_meta'), current_user")
+        if hidden:
+            raise StorageError(
+                f"Row security hides every row of {self.location} from the role {role}. Connect "
+                f"as the tables' owner, or have an administrator run `alter role {role} bypassrls`."
+            )
+
     def _installed(self) -> _Installation:
         if installation := self._installation:
             return installation
-        schemas, trigrams, version, ready, tables = self._server.run(
+        schemas, trigrams, version, ready, functions, tables = self._server.run(
             """select string_agg(extnamespace::regnamespace::text, ', '),
                  bool_or(extname = 'pg_trgm'), max(extversion) filter (where extname = 'vector'),
                  to_regclass('public.omni_meta') is not null,
+                 has_function_privilege(to_regprocedure('public.omni_facts()'), 'execute'),
                  array(select name from unnest(%(stores)s) name
                        where to_regclass('public.' || name) is not null)
                from pg_extension where extname in ('vector', 'pg_trgm')""",
@@ -207,7 +279,8 @@ class PostgresEngine:
             "set local lock_timeout = '120s'; set local pg_trgm.similarity_threshold = 0.25; "
         )
         iterative = tuple(map(int, version.split(".")[:2])) >= (0, 8)
-        installation = self._installation = _Installation(settings, trigrams, iterative)
+        installation = _Installation(settings, trigrams, iterative, functions is not False)
+        self._installation = installation
         return installation
 
     def _set_up_if_empty(self, tables: list[str]) -> None:

@@ -6,6 +6,7 @@ import numpy as np
 import orjson
 
 from omni_recall.backends.statement import Statement
+from omni_recall.records import SEARCHABLE_STORES
 from omni_recall.vectors import Vectors
 
 
@@ -19,6 +20,10 @@ class PostgresStatement(Statement):
         if len(values) == 1:  # only a plain comparison lets an index give the order too
             return f"{column} = {self.bind(values[0])}"
         return f"{column} = any ({self.bind(list(values))}::text[])"
+
+
+def in_any_store(condition: str) -> str:
+    return " or ".join(f"exists (select from {s} t where {condition})" for s in SEARCHABLE_STORES)
 
 
 def vector_text(vector: Vectors) -> str:

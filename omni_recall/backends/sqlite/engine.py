@@ -1,10 +1,7 @@
-"""The SQLite engine: connections, transactions and reads."""
+"""The SQLite engine: transactions and reads."""
 
-import os
 import sqlite3
-import threading
-import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from functools import partial
 from pathlib import Path
@@ -13,30 +10,25 @@ from typing import Any
 import numpy as np
 
 from omni_recall.backends.candidates import Candidates, Probe
-from omni_recall.backends.engine import Changes, Facts, Filter, Read, Use
-from omni_recall.backends.migrations import Migration, Transaction, migrate
-from omni_recall.backends.pool import Pool
+from omni_recall.backends.engine import Changes, Contents, Facts, Filter, Read, Use
+from omni_recall.backends.migrations import (
+    FIRST_WITH_TOMBSTONES,
+    Migration,
+    Transaction,
+    migrate,
+    rewritten,
+)
 from omni_recall.backends.rows import SEQ_COLUMN, parse_time, selected_columns, to_record
+from omni_recall.backends.sqlite.file import BUSY_SECONDS, DatabaseFile, waiting
+from omni_recall.backends.sqlite.lineage import Lineage, record_commit
 from omni_recall.backends.sqlite.mirror import VectorMirror
 from omni_recall.backends.sqlite.schema import FORMAT, SqliteStatement
 from omni_recall.backends.sqlite.search import Search
-from omni_recall.backends.sqlite.writes import Writer, add_uses
-from omni_recall.errors import StorageError
+from omni_recall.backends.sqlite.writes import Writer, add_uses, clear
+from omni_recall.errors import ConflictError, DamagedStoreError
 from omni_recall.feedback import notice
-from omni_recall.files import private_folder
 from omni_recall.records import SEARCHABLE_STORES, Record, Store
 from omni_recall.vectors import Vectors
-
-BUSY_SECONDS = 120
-_creating = threading.Lock()
-_SETTINGS = ("synchronous=full", "secure_delete=on", "temp_store=memory", "cache_size=-8000")
-_FIXES = {
-    "SQLITE_FULL": "Free some disk space",
-    "SQLITE_IOERR": "Check the disk and its free space",
-    "SQLITE_READONLY": "Make the file and its folder writable",
-    "SQLITE_CANTOPEN": "Make the file and its folder writable",
-    "SQLITE_BUSY": "Another program holds it; close that and try again",
-}
 
 
 def _in_any_store(condition: str, index: str) -> str:
@@ -58,23 +50,23 @@ class SqliteEngine:
     """With no path, the database is in memory and lasts until `close`."""
 
     remote = False
+    _durable = True
 
-    def __init__(self, path: Path | None) -> None:
+    def __init__(self, path: Path | None, in_use_marker: Path | None = None) -> None:
         self._path = path
-        self._pool = Pool(self._connect, size=16 if path else 1)
-        self._mirrors = {store: VectorMirror(store) for store in SEARCHABLE_STORES}
-        self._file: int | None = None
+        self._file = DatabaseFile(path, in_use_marker, self._durable)
+        self._lineage = Lineage()
+        self._drop_caches()
 
     @property
     def location(self) -> str:
-        return str(self._path or "this process's memory")
+        return self._file.location
 
     @property
     def format(self) -> int:
         return FORMAT.version
 
     def facts(self) -> Facts:
-        self._follow_replaced_file()
         with self.transaction() as db:
             space, key, unlock, unindexed, unembedded = db.execute(_FACTS).fetchone()
         return Facts(space, key, parse_time(unlock), bool(unindexed), bool(unembedded))
@@ -102,21 +94,64 @@ class SqliteEngine:
             return [Search(db, self._mirrors[w.store], w, p).candidates() for w, p in searches]
 
     def commit(self, changes: Changes) -> None:
+        generation = self.generation
         with self.transaction(write=True) as db:
+            if self.generation is not generation:
+                raise ConflictError("The store was replaced meanwhile.")
             Writer(db).apply(changes)
         if changes.scrub:
-            with self._connection() as db:
-                _clear_log(db)
+            with self._file.connection() as db:
+                if not db.in_transaction and not self._file.checkpoint(db, BUSY_SECONDS):
+                    notice(
+                        "Another program is reading the database; its log clears when that ends."
+                    )
 
     def record_uses(self, uses: Mapping[str, Use]) -> None:
-        with self._connection() as db:
-            # Counts can wait for another try; a read that is about to exit cannot.
-            db.execute("pragma busy_timeout = 50")
-            try:
-                with self.transaction(write=True):
-                    add_uses(db, uses)
-            finally:
-                db.execute(f"pragma busy_timeout = {BUSY_SECONDS * 1000}")
+        if self._file.is_empty:
+            return
+        generation = self.generation
+        # Counts can wait for another try; a read that is about to exit cannot.
+        with self._file.connection() as db, waiting(db, 0.05), self.transaction(write=True):
+            if self.generation is generation:
+                add_uses(db, uses)
+
+    def require_writable(self, vectors_only: bool = False) -> None:
+        self._file.require_writable()
+
+    def require_intact(self) -> None:
+        """Reads every page."""
+        with self._file.connection() as db:
+            (verdict,) = db.execute("pragma integrity_check(1)").fetchone()
+        if verdict != "ok":
+            raise DamagedStoreError(f"{self.location} is damaged: {verdict.splitlines()[-1]}.")
+
+    def stored_format(self) -> int:
+        """0 for a file that holds no omni-recall store."""
+        with self._file.connection() as db:
+            own = db.execute("select 1 from sqlite_master where name = 'omni_meta'").fetchone()
+            return _stored_version(db) if own else 0
+
+    @contextmanager
+    def contents(self) -> Iterator[Contents]:
+        with self._file.connection() as db:
+            if db.in_transaction:
+                yield self._contents(db)
+                return
+            db.execute("begin")
+            with db:
+                yield self._contents(db)
+
+    def replace(self, pages: Callable[[Contents], Iterable[Changes]]) -> None:
+        with self.transaction(write=True) as db:
+            wanted = pages(self._contents(db))
+            clear(db)
+            for changes in wanted:
+                Writer(db).apply(changes)
+
+    def load(self, other: "SqliteEngine") -> None:
+        """Becomes a copy of the other, page for page."""
+        with other._file.connection() as source, self._file.connection() as db:
+            source.backup(db)
 
     @contextmanager
     def upgrading(self) -> Iterator[None]:
@@ -127,8 +162,8 @@ class SqliteEngine:
         return self.transaction()
 
     def optimize(self) -> None:
-        with self._connection() as db:
-            db.execute("pragma wal_checkpoint(passive)")
+        with self._file.connection() as db:
+            self._file.checkpoint(db)
 
     def size_in_bytes(self) -> int:
         with self.transaction() as db:
@@ -136,25 +171,39 @@ class SqliteEngine:
             return int(db.execute(query).fetchone()[0]) if self._path else 0
 
     def close(self) -> None:
-        self._pool.close()
+        self._file.close()
 
     @contextmanager
     def transaction(self, write: bool = False) -> Iterator[sqlite3.Connection]:
         """Joins the transaction that this thread is in, or starts one."""
-        with self._connection() as db:
+        with self._file.connection() as db:
             if db.in_transaction:
                 yield db
                 return
+            if write and self._file.read_only:
+                self.require_writable()
             # The version is read in every transaction: another release may have changed it.
             while True:
+                seen, commit, changed = self._lineage.seen, None, db.total_changes
                 db.execute("begin immediate" if write else "begin")
                 with db:
-                    if self._is_current(db):
+                    if current := self._is_current(db):
+                        if not self._lineage.continues(db, seen):
+                            self._drop_caches()
                         yield db
-                        return
-                db.execute("begin immediate")
-                with db:
-                    self._upgrade(db)
+                        if db.total_changes != changed and write:
+                            commit = record_commit(db)
+                if not current:
+                    self.require_writable()
+                    db.execute("begin immediate")
+                    with db:
+                        self._upgrade(db)
+                        record_commit(db)
+                self._lineage.note(commit)
+                if self._durable and (commit or not current):
+                    self._file.checkpoint(db)
+                if current:
+                    return
 
     def migrate(self, pending: Sequence[Migration]) -> set[str]:
         with self.transaction(write=True) as db:
@@ -171,15 +220,17 @@ class SqliteEngine:
         self.migrate(self._pending(db))
         db.execute(f"pragma user_version = {FORMAT.version}")
 
-    @contextmanager
-    def _connection(self) -> Iterator[sqlite3.Connection]:
-        try:
-            with self._pool.borrow() as db:
-                yield db
-        except sqlite3.Error as error:
-            kind = "_".join(getattr(error, "sqlite_errorname", "").split("_")[:2])
-            fix = _FIXES.get(kind, "Check that it is an omni-recall database, or restore a backup")
-            raise StorageError(f"Cannot use {self.location}: {error}. {fix}.") from None
+    def _drop_caches(self) -> None:
+        self._mirrors = {store: VectorMirror(store) for store in SEARCHABLE_STORES}
+        self.generation = object()
+
+    def _contents(self, db: sqlite3.Connection) -> Contents:
+        upgraded = partial(rewritten, pending=self._pending(db))
+        meta = dict(db.execute("select key, value from omni_meta"))
+        tombstones = []
+        if _stored_version(db) >= FIRST_WITH_TOMBSTONES:
+            tombstones = [key for (key,) in db.execute("select key from omni_tombstones")]
+        return Contents(self, meta, tombstones, upgraded)
 
     def _records(self, db: sqlite3.Connection, read: Read) -> list[Record]:
         sql, store, narrowed = SqliteStatement(), read.where.store, "true"
@@ -199,48 +250,6 @@ class SqliteEngine:
         blobs = [blob for (blob,) in db.execute(query, (seq,))]
         return np.frombuffer(b"".join(blobs), "<f4").reshape(len(blobs), -1) if blobs else None
 
-    def _follow_replaced_file(self) -> None:
-        """Open connections would go on writing to a file that was deleted or restored over."""
-        if self._path and self._file is not None:
-            try:
-                current = os.stat(self._path).st_ino
-            except OSError:
-                current = None
-            if current != self._file:
-                self._pool.close()
-                self._mirrors = {store: VectorMirror(store) for store in SEARCHABLE_STORES}
-
-    def _connect(self) -> sqlite3.Connection:
-        if self._path:
-            try:
-                # Created here to be owner-only. Closing a descriptor drops this process's locks
-                # on the file, so no other thread may connect meanwhile.
-                with _creating:
-                    if not self._path.exists():
-                        private_folder(self._path.parent)
-                        self._path.touch(0o600)
-                self._file = self._path.stat().st_ino
-            except OSError as error:
-                raise StorageError(
-                    f"Cannot create {self._path}: {error.strerror}. "
-                    "Make its folder writable, or set MEMO_DIR to another."
-                ) from None
-        db = sqlite3.connect(
-            self._path or ":memory:", BUSY_SECONDS, isolation_level=None, check_same_thread=False
-        )
-        try:
-            self._prepare(db)
-        except BaseException:
-            db.close()
-            raise
-        return db
-
-    def _prepare(self, db: sqlite3.Connection) -> None:
-        for setting in _SETTINGS:
-            db.execute(f"pragma {setting}")
-        if not _stored_version(db):
-            _switch_to_wal(db)
-
 
 def _stored_version(db: sqlite3.Connection) -> int:
     return int(db.execute("pragma user_version").fetchone()[0])
@@ -255,24 +264,3 @@ def _execute(db: sqlite3.Connection, script: str, parameters: dict[str, Any] | N
             db.execute(statement, parameters or {})
             statement = ""
     db.execute(statement, parameters or {})
-
-
-def _clear_log(db: sqlite3.Connection) -> None:
-    if db.in_transaction:
-        return
-    blocked, _, _ = db.execute("pragma wal_checkpoint(truncate)").fetchone()
-    if blocked:
-        notice("Another program is reading the database; its log clears when that ends.")
-
-
-def _switch_to_wal(db: sqlite3.Connection) -> None:
-    """Of simultaneous first starts, all but one are refused at once, whatever the timeout."""
-    deadline = time.monotonic() + BUSY_SECONDS
-    while True:
-        try:
-            db.execute("pragma journal_mode=wal")
-            return
-        except sqlite3.OperationalError as error:
-            if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
-                raise
-            time.sleep(0.01)

@@ -101,7 +101,8 @@ insert into omni_totals values ('{0}', 0, 0)
 
 _FORMAT_2 = """
 create table omni_tombstones (key text primary key) without rowid;
-create index memories_documents on memories (seq) where document is not null and position = 0
+create index memories_documents on memories (seq) where document is not null and position = 0;
+create table omni_commits (number integer primary key, token integer not null)
 """
 
 _KIND = "alter table {0} add kind text"

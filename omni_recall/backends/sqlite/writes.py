@@ -31,6 +31,14 @@ def set_tombstones(db: sqlite3.Connection, added: Sequence[str], lifted: Sequenc
     db.executemany("insert or ignore into omni_tombstones values (?)", zip(added))
 
 
+def clear(db: sqlite3.Connection) -> None:
+    for table in (*Store, "omni_uses", "omni_meta", "omni_tombstones", "omni_commits"):
+        db.execute(f"delete from {table}")
+    for store in SEARCHABLE_STORES:
+        db.execute(f"delete from {store}_vectors")
+        _recount(db, store)
+
+
 def _command_indexes(db: sqlite3.Connection, store: Store, command: str) -> None:
     """FTS5 takes its commands as inserts into a column named after the table."""
     for index in (f"{store}_text", f"{store}_spellings"):
@@ -133,7 +141,7 @@ class Writer:
         return None if seq is None else int(seq)
 
     def _put(self, put: Put) -> None:
-        db, (record, entry, keep_vectors) = self._db, put
+        db, (record, entry, keep_vectors, _) = self._db, put
         store = record.store
         seq = self._unindex(record, keep_vectors)
         row = to_row(put)

@@ -5,6 +5,7 @@ from typing import Annotated, TypedDict, Unpack
 
 from omni_recall.cli.output import brief, counted
 from omni_recall.cli.table import Argument, DryRun, Encoding, KeepText, Reply, WriteScope, command
+from omni_recall.errors import UsageError
 from omni_recall.resident.call import Call
 
 
@@ -43,6 +44,36 @@ def export(
     while text := "".join(islice(pieces, 500)):
         call.print(text)
     return None
+
+
+@command("backup", "Copy the whole store to one file, while it is in use", "memory-backup.db")
+def backup(
+    call: Call,
+    file: Annotated[
+        str | None, Argument("a path (a dated file in the data folder's backups/)", path=True)
+    ] = None,
+) -> Reply:
+    if file == "-":
+        raise UsageError("A backup is a file. Give a path, or use `export` for stdout.")
+    report = call.memory.backup(file)
+    return Reply(report, f"SUCCESS: wrote {counted(report['rows'], 'row')} to {report['path']}")
+
+
+@command(
+    "restore", "Replace the whole store with a backup, keeping what it held", "memory-backup.db"
+)
+def restore(
+    call: Call,
+    file: Annotated[str, Argument("a backup, or a copy of memory.db", "required", path=True)],
+) -> Reply:
+    report = call.memory.restore(file)
+    text = f"SUCCESS: restored {counted(report['rows'], 'row')} to {report['location']}"
+    if report["kept"]:
+        held = (
+            "a damaged file" if report["replaced"] is None else counted(report["replaced"], "row")
+        )
+        text += f"; replaced {held}, kept in {report['kept']}"
+    return Reply(report, text)
 
 
 class ExtractOptions(TypedDict, total=False):

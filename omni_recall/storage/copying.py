@@ -1,0 +1,38 @@
+"""Copies a whole store from one engine to another, vectors and use counts included."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import orjson
+
+from omni_recall.backends.engine import Changes, Contents, Filter, Put, Read
+from omni_recall.feedback import checkpoint
+from omni_recall.records import Record, Store
+from omni_recall.storage.batch import UNINDEXED, put
+
+_PAGE = 1000
+
+
+def pages(source: Contents, least_version: int = 0, resize: bool = False) -> Iterator[Changes]:
+    """What makes an empty store equal to the source. `resize` is for one whose columns may have
+    been made for another model's vectors."""
+    space = source.meta.get("space")
+    dimensions = orjson.loads(space)["dimensions"] if space and resize else None
+    yield Changes(meta=source.meta, dimensions=dimensions)
+    for store in Store:
+        where = Filter(store, None)
+        while rows := source.rows.read(Read(where, _PAGE, "stored", vectors=True))[0]:
+            checkpoint()
+            puts = (_as_new(source.upgraded(row)) for row in rows)
+            yield Changes([each._replace(least_version=least_version) for each in puts])
+            where = where.added_since(rows)
+    yield Changes(tombstones=source.tombstones)  # last, since storing a row lifts its own
+
+
+def versions(source: Contents) -> dict[str, int]:
+    return {uid: n for store in Store for uid, n in source.rows.versions(store).items()}
+
+
+def _as_new(record: Record) -> Put:
+    record = replace(record, version=0)
+    return Put(record, UNINDEXED) if record.store.encrypted else put(record)
