@@ -53,6 +53,7 @@ class Read:
     vectors: bool = False
     near: Probe | None = None  # only that probe's seeds
     text: bool = True  # without it, every content is empty
+    absent_columns: Sequence[str] = ()  # of a store in an older format; they are read as null
 
 
 class Put(NamedTuple):

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import orjson
 
-from omni_recall.backends.engine import Filter, Read
+from omni_recall.backends.engine import Filter, Read, Readable
 from omni_recall.backends.rows import record_columns
 from omni_recall.backends.statement import Statement
 from omni_recall.errors import RecallError, StorageError
@@ -15,6 +15,7 @@ from omni_recall.records import SEARCHABLE_STORES, Record, Store
 
 _PAGE = 500
 FIRST_WITH_TOMBSTONES = 2  # of both databases' formats
+_COLUMNS_SINCE = {"kind": 2}
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,6 +45,20 @@ class Format:
                 f"{self.version}) and was left untouched. Upgrade omni-recall."
             )
         return self.migrations[found:]
+
+
+class StoredRows:
+    """Reads a database as it is, at this version."""
+
+    def __init__(self, engine: Readable, version: int) -> None:
+        self._engine = engine
+        self._absent = [name for name, since in _COLUMNS_SINCE.items() if version < since]
+
+    def read(self, *reads: Read) -> list[list[Record]]:
+        return self._engine.read(*(replace(read, absent_columns=self._absent) for read in reads))
+
+    def versions(self, store: Store) -> dict[str, int]:
+        return self._engine.versions(store)
 
 
 class Transaction(NamedTuple):

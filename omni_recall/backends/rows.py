@@ -31,13 +31,16 @@ _KINDS = frozenset(Kind)
 SEQ_COLUMN = 14  # among `selected_columns`
 
 
-def selected_columns(content: str = "content", text: bool = True) -> str:
+def selected_columns(
+    content: str = "content", text: bool = True, absent: Sequence[str] = ()
+) -> str:
     """What `to_record` reads, from a table `t` joined to its use counts `u`."""
     content = f"t.{content}" if text else "''"
+    kind = "null" if "kind" in absent else "t.kind"
     return (
         f"t.uid, {content}, t.created_at, t.source, t.category, t.importance, "
         "cast(t.metadata as text), t.scope, t.state, t.document, t.position, t.unlock_at, "
-        "t.updated_at, t.version, t.seq, cast(t.details as text), u.uses, u.used_at, t.kind"
+        f"t.updated_at, t.version, t.seq, cast(t.details as text), u.uses, u.used_at, {kind}"
     )
 
 

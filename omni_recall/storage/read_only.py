@@ -7,7 +7,7 @@ from collections.abc import Callable
 from omni_recall.backends.engine import Changes, Contents, Engine, Filter, Read
 from omni_recall.backends.sqlite.engine import SqliteEngine
 from omni_recall.errors import ReadOnlyError
-from omni_recall.records import ENCRYPTED_STORES
+from omni_recall.records import ENCRYPTED_STORES, SEARCHABLE_STORES
 from omni_recall.storage import copying
 
 
@@ -22,6 +22,8 @@ class Copy(SqliteEngine):
         # No version repeats an earlier copy's, whose rows a caller may have cached.
         super().replace(lambda _: copying.pages(found, time.time_ns()))
         with self.transaction(write=True) as db:
+            for store in SEARCHABLE_STORES:  # indexing decides their kind
+                db.execute(f"update {store} set terms = null where kind is null")
             for store in ENCRYPTED_STORES:
                 (plain,) = found.rows.read(Read(Filter(store, None, only="unindexed")))
                 unmark = f"update {store} set terms = null where uid = ?"

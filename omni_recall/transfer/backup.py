@@ -18,6 +18,7 @@ from omni_recall.files import flush_folder, private_folder, reading
 from omni_recall.results import BackupReport, RestoreReport
 from omni_recall.storage import backups, copying
 from omni_recall.storage.encrypted_rows import encrypt_plain_rows
+from omni_recall.storage.indexing import index_new_rows
 from omni_recall.storage.workspace import Workspace, retrying
 
 _VERSIONS_START = 1_700_000_000  # seconds since then fit Postgres's integers
@@ -154,6 +155,7 @@ def _checked_copy(workspace: Workspace, file: Path) -> Iterator[Contents]:
                 ) from None
             FORMAT.pending(version, str(file), InputError)
             encrypt_plain_rows(workspace.on(copy))
+            index_new_rows(workspace.on(copy))  # which also finishes an upgrade
             with copy.contents() as found:
                 yield found
 

@@ -12,7 +12,13 @@ from pgvector import Vector
 
 from omni_recall.backends.candidates import Candidates, Probe
 from omni_recall.backends.engine import Changes, Contents, Facts, Filter, Read, Use
-from omni_recall.backends.migrations import FIRST_WITH_TOMBSTONES, Transaction, migrate, rewritten
+from omni_recall.backends.migrations import (
+    FIRST_WITH_TOMBSTONES,
+    StoredRows,
+    Transaction,
+    migrate,
+    rewritten,
+)
 from omni_recall.backends.postgres.connection import READ_ONLY_FIX, MissingSchemaError, Server
 from omni_recall.backends.postgres.schema import FORMAT, SCHEMA
 from omni_recall.backends.postgres.search import Search, search_settings, to_candidates
@@ -195,11 +201,13 @@ class PostgresEngine:
         upgraded = partial(rewritten, pending=FORMAT.pending(version, self.location))
         if version >= FIRST_WITH_TOMBSTONES:
             (tombstones,) = self._run("select array(select key from omni_tombstones)")
-        return Contents(self, meta, tombstones, upgraded)
+        return Contents(StoredRows(self, version), meta, tombstones, upgraded)
 
     def _rows(self, sql: PostgresStatement, read: Read) -> str:
         store = read.where.store
-        columns = selected_columns("value" if store is Store.VAULT else "content", read.text)
+        columns = selected_columns(
+            "value" if store is Store.VAULT else "content", read.text, read.absent_columns
+        )
         vectors = _VECTORS if read.vectors and not store.encrypted else "null"
         narrowed = Search(sql, read.where, read.near, False).seeds() if read.near else "true"
         return sql.rows(read, f"json_build_array({columns}, {vectors})", narrowed)

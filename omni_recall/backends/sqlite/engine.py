@@ -14,6 +14,7 @@ from omni_recall.backends.engine import Changes, Contents, Facts, Filter, Read, 
 from omni_recall.backends.migrations import (
     FIRST_WITH_TOMBSTONES,
     Migration,
+    StoredRows,
     Transaction,
     migrate,
     rewritten,
@@ -230,7 +231,7 @@ class SqliteEngine:
         tombstones = []
         if _stored_version(db) >= FIRST_WITH_TOMBSTONES:
             tombstones = [key for (key,) in db.execute("select key from omni_tombstones")]
-        return Contents(self, meta, tombstones, upgraded)
+        return Contents(StoredRows(self, _stored_version(db)), meta, tombstones, upgraded)
 
     def _records(self, db: sqlite3.Connection, read: Read) -> list[Record]:
         sql, store, narrowed = SqliteStatement(), read.where.store, "true"
@@ -238,7 +239,8 @@ class SqliteEngine:
             seeds = Search(db, self._mirrors[store], read.where, read.near).seeds()
             narrowed = sql.among("t.seq", seeds)
         rows = db.execute(
-            sql.rows(read, selected_columns(text=read.text), narrowed), sql.parameters
+            sql.rows(read, selected_columns(text=read.text, absent=read.absent_columns), narrowed),
+            sql.parameters,
         )
         if not read.vectors or store.encrypted:
             return [to_record(row) for row in rows]
