@@ -17,10 +17,10 @@ CLIENTS, SECONDS = 32, 30
 # Each copy's vector is a blend of two real ones, so that no two rows share a point.
 GROW = """
 insert into memories (content, embedding, source, created_at, terms, length, thread, position,
-                      speaker, traits, fingerprint, passages)
+                      speaker, traits, fingerprint, passages, kind, partition_id)
 select a.content, l2_normalize(a.embedding + a.embedding + b.embedding), a.source || ' ' || copy,
        a.created_at - copy * interval '1 hour', a.terms, a.length, a.thread || copy, a.position,
-       a.speaker, a.traits, a.fingerprint || copy, 1
+       a.speaker, a.traits, a.fingerprint || copy, 1, a.kind, a.partition_id
 from generate_series(1, 9) copy, memories a, memories b
 where b.seq = (a.seq * 7919 + copy * 104729) % 100000 + 1 order by copy, a.seq"""
 

@@ -4,7 +4,14 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import NamedTuple
 
+from omni_recall.records import Record, digest
 from omni_recall.vectors import Vectors
+
+
+def partition_id(record: Record) -> int:
+    """A partition is the searchable rows of one store, kind and scope. Each has its own term
+    statistics and postings, and a search reads only those that its filter names."""
+    return int(digest(f"{record.store}\n{record.kind}\n{record.scope}")[:12], 16)
 
 
 class IndexEntry(NamedTuple):
@@ -24,7 +31,7 @@ class Probe:
 
     vector: Vectors | None
     terms: tuple[str, ...]
-    doubtful: tuple[str, ...] = ()  # terms to find look-alikes for, if the store lacks them
+    doubtful: tuple[str, ...] = ()  # terms to find look-alikes for, if no row holds them
     # Also seed with the nearest rows in it, or without a vector, the earliest.
     period: tuple[datetime, datetime] | None = None
     seeds: int = 40  # for each way
@@ -46,10 +53,12 @@ class Candidate(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Candidates:
+    """The counts are over the partitions searched, whatever else the filter leaves out."""
+
     rows: list[Candidate]
-    frequencies: dict[str, int]  # rows in the store that hold each term; absent if none
+    frequencies: dict[str, int]  # rows that hold each term; absent if none
     lookalikes: dict[str, list[str]]  # by shared trigrams, unverified
-    size: int  # searchable rows in the store
+    size: int  # searchable rows
     total_length: int
 
 

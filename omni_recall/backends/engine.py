@@ -29,7 +29,7 @@ class Filter:
     ids: Sequence[str] | None = None
     fingerprint: str | None = None
     documents: Sequence[str] | None = None
-    # notes: not chunks of a document. entries: notes, and the first chunk of each document.
+    # notes: notes and turns. entries: those, and the first chunk of each document.
     # documents: those first chunks alone.
     # unindexed: without terms. new: unindexed, and never indexed before.
     only: Subset | None = None
@@ -39,6 +39,13 @@ class Filter:
     def added_since(self, seen: Iterable[Record]) -> "Filter":
         """The rows stored after those that a read of this filter saw."""
         return replace(self, after_seq=max((record.seq for record in seen), default=0))
+
+    def for_search(self) -> "Filter":
+        """The same, with `only="notes"` said as kinds, so that it narrows the partitions."""
+        if self.only != "notes":
+            return self
+        kinds = tuple(Kind) if self.kinds is None else self.kinds
+        return replace(self, only=None, kinds=[kind for kind in kinds if kind != Kind.DOCUMENT])
 
     def during(self, period: tuple[datetime, datetime]) -> "Filter":
         start, end = period

@@ -7,6 +7,7 @@ from typing import Any
 
 import orjson
 
+from omni_recall.backends.candidates import partition_id
 from omni_recall.backends.engine import Put
 from omni_recall.records import (
     DEFAULT_CATEGORY,
@@ -87,6 +88,7 @@ def to_row(put: Put) -> Json:
         "speaker": entry.speaker,
         "traits": entry.traits,
         "fingerprint": entry.fingerprint,
+        "partition_id": partition_id(record) if entry.fingerprint else None,  # or it is hidden
         "passages": 0 if record.vectors is None else len(record.vectors),
     }
 

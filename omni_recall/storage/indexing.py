@@ -44,6 +44,8 @@ def index_new_rows(workspace: Workspace) -> int:
             batch.amend(*(replace(r, arrived_at=now) if r.id in arriving else r for r in rows))
             batch.commit()
             done += len(rows)
+    if workspace.engine.facts().unindexed:  # plain SQL deleted rows, and any commit recounts
+        workspace.engine.commit(Changes())
     return done
 
 

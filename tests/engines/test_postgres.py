@@ -46,18 +46,21 @@ def test_the_pasted_schema_runs_twice_and_takes_the_models_size(memory, database
 
 
 def test_fetch_uses_the_hnsw_index_and_a_narrow_filter_still_fills_the_limit(large, monkeypatch):
-    plans, run = [], Server.run
+    plans, scans, run = [], [], Server.run
+    scanned = "select pg_stat_get_xact_numscans('memories_embedding_idx'::regclass)"
 
     def explaining(server, sql, parameters=None, **options):
         settings, _, query = sql.rpartition(";")
-        if "<=>" in query or "join omni_uses" in query:
+        if "omni_search" in query:  # its plans are inside the function
+            scans.append(run(server, f"{sql}; {scanned}", parameters)[0])
+        elif "join omni_uses" in query:
             plans.append(str(run(server, f"{settings}; explain (format json) {query}", parameters)))
         return run(server, sql, parameters, **options)
 
     monkeypatch.setattr(Server, "run", explaining)
     assert large.fetch("topic 5")
-    assert "'Index Name': 'memories_embedding_idx'" in plans[0]
-    assert "Seq Scan" not in plans[1] and "omni_uses_pkey" in plans[1]
+    assert scans[0] > 0
+    assert "Seq Scan" not in plans[0] and "omni_uses_pkey" in plans[0]
     for limit, expected in ((50, 50), (200, 60)):
         found = large.fetch("something else entirely", None, limit, "rare", 0)
         assert [item["category"] for item in found] == ["rare"] * expected

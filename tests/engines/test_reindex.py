@@ -60,10 +60,12 @@ def index_of(home, variables):
         ]
         terms = "memories_terms"
         if "OMNI_RECALL_DB_URL" in variables:
-            terms = "omni_terms where store = 'memories'"
+            terms = "omni_terms join omni_totals using (partition_id) where store = 'memories'"
         return (
             sorted(query(home, variables, "select * from omni_totals")),
-            sorted(query(home, variables, f"select term, frequency from {terms}")),
+            sorted(
+                query(home, variables, f"select term, sum(frequency) from {terms} group by term")
+            ),
             [sorted(hits) for hits in found],
         )
 
@@ -124,7 +126,7 @@ def test_wrong_totals_and_leftover_words_are_cleared(memory, home, variables, in
     fresh = index_of(memory)
     for damage in (
         "update omni_totals set size = 2 * size, length = 2 * length",
-        "insert into memories_terms (term, frequency) values ('xylophone', 1)",
+        "insert into memories_terms (partition_id, term, frequency) values (1, 'xylophone', 1)",
         "insert into memories_text (rowid, terms) values (999, 'xylophone')",
     ):
         query(home, variables, damage)

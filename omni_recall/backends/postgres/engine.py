@@ -21,7 +21,12 @@ from omni_recall.backends.migrations import (
 )
 from omni_recall.backends.postgres.connection import READ_ONLY_FIX, MissingSchemaError, Server
 from omni_recall.backends.postgres.schema import FORMAT, SCHEMA
-from omni_recall.backends.postgres.search import Search, search_settings, to_candidates
+from omni_recall.backends.postgres.search import (
+    among_seeds,
+    candidates_query,
+    search_settings,
+    to_candidates,
+)
 from omni_recall.backends.postgres.statement import PostgresStatement, in_any_store
 from omni_recall.backends.postgres.writes import TAKE_WRITE_LOCK, write_statements
 from omni_recall.backends.rows import parse_time, selected_columns, to_record
@@ -109,13 +114,13 @@ class PostgresEngine:
         return set(self._checked_read(sql, f"select array({sql.tombstones(keys)})", 0)[0])
 
     def candidates(self, searches: Sequence[tuple[Filter, Probe]]) -> list[Candidates]:
-        return [self._candidates(where, probe) for where, probe in searches]
-
-    def _candidates(self, where: Filter, probe: Probe) -> Candidates:
+        if not searches:
+            return []
         sql = PostgresStatement()
-        query = Search(sql, where, probe, self._installed().trigrams).candidates()
-        found = to_candidates(self._checked_read(sql, query, probe.seeds))
-        self._size = max(self._size, found.size)
+        query = candidates_query(sql, searches, self._installed().trigrams)
+        seeds = max(probe.seeds for _, probe in searches)
+        found = list(map(to_candidates, self._checked_read(sql, query, seeds)))
+        self._size = max(self._size, *(candidates.size for candidates in found))
         return found
 
     def commit(self, changes: Changes) -> None:
@@ -209,7 +214,7 @@ class PostgresEngine:
             "value" if store is Store.VAULT else "content", read.text, read.absent_columns
         )
         vectors = _VECTORS if read.vectors and not store.encrypted else "null"
-        narrowed = Search(sql, read.where, read.near, False).seeds() if read.near else "true"
+        narrowed = among_seeds(sql, read.where, read.near) if read.near else "true"
         return sql.rows(read, f"json_build_array({columns}, {vectors})", narrowed)
 
     def _checked_read(self, sql: PostgresStatement, query: str, seeds: int) -> Any:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import orjson
 
+from omni_recall.backends.engine import Filter
 from omni_recall.backends.statement import Statement
 from omni_recall.records import SEARCHABLE_STORES
 from omni_recall.vectors import Vectors
@@ -15,6 +16,13 @@ class PostgresStatement(Statement):
 
     def _placeholder(self, name: str) -> str:
         return f"%({name})s"
+
+    def conditions(self, where: Filter) -> str:
+        found = super().conditions(where)
+        if where.source is None:
+            return found
+        # A source may be too long for an index, so its digest is indexed.
+        return f"{found} and md5(t.source) = md5({self.bind(where.source)})"
 
     def among(self, column: str, values: Sequence[str] | Sequence[int]) -> str:
         if len(values) == 1:  # only a plain comparison lets an index give the order too

@@ -61,14 +61,25 @@ def write_statements(sql: PostgresStatement, changes: Changes) -> Iterator[str]:
 
 
 def _put(sql: PostgresStatement, store: Store, stored: bool, rows: list[Json]) -> str:
-    given = f"json_populate_recordset(null::{store}, {sql.bind(orjson.dumps(rows).decode())}) given"
+    given = f"json_populate_recordset(null::{store}, {sql.bind(orjson.dumps(rows).decode())})"
     # The vault's uid is generated from its key.
-    names = [name for name in rows[0] if name != "uid" or store is not Store.VAULT]
-    columns, values = ", ".join(names), ", ".join(f"given.{name}" for name in names)
+    values = {
+        name: f"given.{name}" for name in rows[0] if name != "uid" or store is not Store.VAULT
+    }
+    columns = ", ".join(values)
     if not stored:
-        return f"insert into {store} ({columns}) select {values} from {given}"
+        selected = ", ".join(values.values())
+        return f"insert into {store} ({columns}) select {selected} from {given} given"
+    if any(row["thread"] and row["position"] is None for row in rows):
+        # The trigger would number the rows that join a thread in whatever order the update runs.
+        given = f"""(select *, row_number() over (
+            partition by thread, position is null order by ordinality) as joining
+            from {given} with ordinality)"""
+        values["position"] = f"""coalesce(given.position, case when given.thread is not null then
+            (select coalesce(max(position), -1) from {store} where thread = given.thread)
+            + given.joining end)"""
     return (
-        f"update {store} t set ({columns}) = ({values}) from {given} "
+        f"update {store} t set ({columns}) = ({', '.join(values.values())}) from {given} given "
         f"where t.uid = given.uid and {sql.among('t.uid', [row['uid'] for row in rows])}"
     )
 

@@ -24,7 +24,7 @@ from omni_recall.backends.sqlite.file import BUSY_SECONDS, DatabaseFile, waiting
 from omni_recall.backends.sqlite.lineage import Lineage, record_commit
 from omni_recall.backends.sqlite.mirror import VectorMirror
 from omni_recall.backends.sqlite.schema import FORMAT, SqliteStatement
-from omni_recall.backends.sqlite.search import Search
+from omni_recall.backends.sqlite.search import Search, find_candidates
 from omni_recall.backends.sqlite.writes import Writer, add_uses, clear
 from omni_recall.errors import ConflictError, DamagedStoreError
 from omni_recall.feedback import notice
@@ -43,7 +43,8 @@ _FACTS = f"""select
   (select value from omni_meta where key = 'space'),
   (select value from omni_meta where key = 'key'),
   (select min(unlock_at) from memories where unlock_at is not null and state = 'sealed'),
-  {_in_any_store("terms is null", "unindexed")},
+  {_in_any_store("terms is null", "unindexed")}
+    or exists (select 1 from omni_meta where key glob 'recount *'),
   {_in_any_store(SqliteStatement.unembedded, "unembedded")}"""
 
 
@@ -92,7 +93,7 @@ class SqliteEngine:
 
     def candidates(self, searches: Sequence[tuple[Filter, Probe]]) -> list[Candidates]:
         with self.transaction() as db:
-            return [Search(db, self._mirrors[w.store], w, p).candidates() for w, p in searches]
+            return find_candidates(db, self._mirrors, searches)
 
     def commit(self, changes: Changes) -> None:
         generation = self.generation

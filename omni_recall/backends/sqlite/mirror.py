@@ -1,7 +1,10 @@
-"""A store's vectors in memory, for an exact scan."""
+"""A store's vectors in memory, by partition, for an exact scan."""
 
 import sqlite3
 import threading
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,7 +13,24 @@ from omni_recall.errors import ConflictError
 from omni_recall.records import Store
 from omni_recall.vectors import Vectors
 
-_BLOCK = 8192  # growing by blocks never copies what is already loaded
+# Growing by blocks never copies what is already loaded.
+_SMALLEST_BLOCK, _LARGEST_BLOCK = 256, 8192
+
+
+class Cosines(NamedTuple):
+    ids: NDArray[np.int64]  # of vectors, ascending
+    values: NDArray[np.float32]
+
+
+NO_COSINES = Cosines(np.empty(0, np.int64), np.empty(0, np.float32))
+
+
+def merged(parts: Sequence[Cosines]) -> Cosines:
+    if len(parts) <= 1:
+        return parts[0] if parts else NO_COSINES
+    ids = np.concatenate([part.ids for part in parts])
+    order = np.argsort(ids, kind="stable")
+    return Cosines(ids[order], np.concatenate([part.values for part in parts])[order])
 
 
 class VectorMirror:
@@ -18,46 +38,57 @@ class VectorMirror:
     callers confirm every vector id against the table."""
 
     def __init__(self, store: Store) -> None:
-        self._store = store
+        self._table = f"{store}_vectors"
         self._lock = threading.Lock()
-        self._clear(None)
+        self._space: object = None
+        self._partitions: dict[int, _Blocks] = defaultdict(_Blocks)
 
-    def cosines(
-        self, db: sqlite3.Connection, vector: Vectors
-    ) -> tuple[NDArray[np.int64], NDArray[np.float32]]:
-        """Every vector's id, ascending, and its cosine to `vector`."""
+    def cosines(self, db: sqlite3.Connection, partition: int, vector: Vectors) -> Cosines:
         with self._lock:
-            self._follow(db)
-            blocks, ids = list(self._blocks), self._ids
+            loaded = self._follow(db, partition)
+            blocks, ids = list(loaded.blocks), loaded.ids
         if blocks and blocks[0].shape[1] != len(vector):
             raise ConflictError("The store changed its embedding model.")
-        cosines = np.empty(len(ids), np.float32)
-        for start, block in zip(range(0, len(ids), _BLOCK), blocks, strict=True):
+        values, start = np.empty(len(ids), np.float32), 0
+        for block in blocks:
             # Not `dot`, whose BLAS threads stall whenever another process wants a core.
-            np.vecdot(block[: len(ids) - start], vector, out=cosines[start : start + _BLOCK])
-        return ids, cosines
+            np.vecdot(block[: len(ids) - start], vector, out=values[start : start + len(block)])
+            start += len(block)
+        return Cosines(ids, values)
 
-    def _clear(self, space: object) -> None:
-        self._space = space
-        self._blocks: list[Vectors] = []
-        self._ids: NDArray[np.int64] = np.empty(0, np.int64)
-        self._next_audit = _BLOCK
-
-    def _follow(self, db: sqlite3.Connection) -> None:
-        table = f"{self._store}_vectors"
+    def _follow(self, db: sqlite3.Connection, partition: int) -> "_Blocks":
         space = db.execute("select value from omni_meta where key = 'space'").fetchone()
         if space != self._space:
-            self._clear(space)
-        elif len(self._ids) >= self._next_audit:
-            self._next_audit = len(self._ids) * 5 // 4
-            if db.execute(f"select count(*) from {table}").fetchone()[0] < 0.75 * len(self._ids):
-                self._clear(space)
-        last = int(self._ids[-1]) if len(self._ids) else 0
-        cursor = db.execute(f"select id, vector from {table} where id > ? order by id", (last,))
-        while rows := cursor.fetchmany(min(1024, _BLOCK - len(self._ids) % _BLOCK)):
+            self._space = space
+            self._partitions.clear()
+        loaded, stored = self._partitions[partition], f"from {self._table} where partition_id = ?"
+        if len(loaded.ids) >= loaded.next_audit:
+            loaded.next_audit = len(loaded.ids) * 5 // 4
+            (count,) = db.execute(f"select count(*) {stored}", (partition,)).fetchone()
+            if count < 0.75 * len(loaded.ids):
+                loaded = self._partitions[partition] = _Blocks()
+        last = int(loaded.ids[-1]) if len(loaded.ids) else 0
+        query = f"select id, vector {stored} and id > ? order by id"
+        loaded.extend(db.execute(query, (partition, last)))
+        return loaded
+
+
+class _Blocks:
+    def __init__(self) -> None:
+        self.blocks: list[Vectors] = []
+        self.ids = NO_COSINES.ids
+        self.next_audit = _SMALLEST_BLOCK
+        self._room = 0  # in the last block
+
+    def extend(self, cursor: sqlite3.Cursor) -> None:
+        while True:
+            room = self._room or min(_LARGEST_BLOCK, max(_SMALLEST_BLOCK, len(self.ids)))
+            if not (rows := cursor.fetchmany(min(1024, room))):
+                return
             ids, blobs = zip(*rows, strict=True)
             vectors = np.frombuffer(b"".join(blobs), "<f4").reshape(len(rows), -1)
-            if not (used := len(self._ids) % _BLOCK):
-                self._blocks.append(np.empty((_BLOCK, vectors.shape[1]), np.float32))
-            self._blocks[-1][used : used + len(rows)] = vectors
-            self._ids = np.concatenate([self._ids, ids])
+            if not self._room:
+                self.blocks.append(np.empty((room, vectors.shape[1]), np.float32))
+            self.blocks[-1][-room:][: len(rows)] = vectors
+            self._room = room - len(rows)
+            self.ids = np.concatenate([self.ids, ids])

@@ -32,6 +32,8 @@ class SqliteStatement(Statement):
             index = "fingerprint"
         elif where.documents is not None:
             index = "document"
+        elif where.source is not None:
+            index = "source"
         else:
             index = _PARTIAL_INDEXES.get(where.only or "")
         return f"{where.store} t indexed by {where.store}_{index}" if index else f"{where.store} t"
@@ -105,7 +107,60 @@ create index memories_documents on memories (seq) where document is not null and
 create table omni_commits (number integer primary key, token integer not null)
 """
 
-_KIND = "alter table {0} add kind text"
+_KINDS = """
+alter table {0} add kind text;
+alter table {0} add partition_id integer
+"""
+
+_TOTALS = """
+drop table omni_totals;
+create table omni_totals (
+  partition_id integer primary key, store text, kind text, scope text, size integer, length integer,
+  unique (store, kind, scope)
+)
+"""
+
+# FTS5 can only remove a row when given the terms that it had. So where plain SQL changes or deletes
+# an indexed row, a trigger leaves a mark in omni_meta, and the next write counts the store afresh.
+_PARTITIONS = """
+create index {0}_partition on {0} (partition_id, created_at) where partition_id is not null;
+create index {0}_source on {0} (source, created_at);
+alter table {0}_vectors add partition_id integer;
+create index {0}_vectors_partition on {0}_vectors (partition_id);
+insert into {0}_text ({0}_text) values ('delete-all');
+drop table {0}_terms;
+create table {0}_terms (
+  id integer primary key, partition_id integer not null, term text not null, frequency integer,
+  unique (partition_id, term)
+);
+drop table {0}_spellings;
+create virtual table {0}_spellings using fts5 (
+  trigrams, content='', detail=none, columnsize=0, tokenize="ascii tokenchars '_:'"
+);
+create trigger {0}_deleted after delete on {0} when old.partition_id is not null begin
+  insert or ignore into omni_meta values ('recount {0}', '');
+  delete from {0}_vectors where seq = old.seq;
+end;
+create trigger {0}_terms_nulled after update of terms on {0}
+when new.terms is null and new.partition_id is not null begin
+  insert or ignore into omni_meta values ('recount {0}', '');
+  update {0} set partition_id = null where seq = new.seq;
+end;
+create trigger {0}_edited after update of content, scope, source, kind, state, document on {0}
+when new.version = old.version
+  and (new.content, new.scope, new.source, new.kind, new.state, new.document)
+    is not (old.content, old.scope, old.source, old.kind, old.state, old.document)
+begin
+  delete from {0}_vectors where seq = new.seq and new.content <> old.content;
+  update {0} set
+    version = version + 1,
+    terms = null,
+    passages = case when new.content = old.content then passages else 0 end,
+    position = case
+      when document is not null or (scope, source) is (old.scope, old.source) then position end
+  where seq = new.seq;
+end
+"""
 
 
 def _in_each(stores: Iterable[Store], script: str) -> str:
@@ -115,5 +170,9 @@ def _in_each(stores: Iterable[Store], script: str) -> str:
 
 FORMAT = Format(
     Migration(f"{_SHARED}; {_in_each(Store, _TABLE)} {_in_each(SEARCHABLE_STORES, _SEARCH)}"),
-    Migration(f"{_FORMAT_2}; {_in_each(Store, _KIND)}", reindex=True),
+    Migration(
+        f"{_FORMAT_2}; {_TOTALS}; {_in_each(Store, _KINDS)}"
+        + _in_each(SEARCHABLE_STORES, _PARTITIONS),
+        reindex=True,
+    ),
 )

@@ -1,8 +1,8 @@
 """Applies one set of changes, with the search indexes, inside a write transaction."""
 
 import sqlite3
-from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import islice
 
 import orjson
@@ -11,7 +11,7 @@ from omni_recall.backends.candidates import MOST_REPEATS
 from omni_recall.backends.engine import Changes, Put, Use
 from omni_recall.backends.rows import to_row
 from omni_recall.backends.sqlite.schema import SqliteStatement
-from omni_recall.backends.sqlite.vocabulary import count_terms
+from omni_recall.backends.sqlite.vocabulary import count_terms, tokens
 from omni_recall.backends.statement import imported_uses
 from omni_recall.errors import ConflictError
 from omni_recall.records import SEARCHABLE_STORES, Record, Store
@@ -36,7 +36,7 @@ def clear(db: sqlite3.Connection) -> None:
         db.execute(f"delete from {table}")
     for store in SEARCHABLE_STORES:
         db.execute(f"delete from {store}_vectors")
-        _recount(db, store)
+    Writer(db).apply(Changes(recount=True))
 
 
 def _command_indexes(db: sqlite3.Connection, store: Store, command: str) -> None:
@@ -45,43 +45,50 @@ def _command_indexes(db: sqlite3.Connection, store: Store, command: str) -> None
         db.execute(f"insert into {index} ({index}) values (?)", (command,))
 
 
-def _lost_terms(db: sqlite3.Connection, store: Store) -> bool:
-    """Whether a migration or plain SQL has nulled the terms of a row that is in the indexes."""
-    query = f"select 1 from {store} indexed by {store}_unindexed where terms is null and length > 0"
-    return db.execute(f"{query} limit 1").fetchone() is not None
+def _take_recount_mark(db: sqlite3.Connection, store: Store) -> bool:
+    """Whether the triggers have seen an indexed row deleted, or its terms nulled."""
+    return db.execute("delete from omni_meta where key = ?", (f"recount {store}",)).rowcount > 0
 
 
-def _recount(db: sqlite3.Connection, store: Store) -> None:
-    """Starts afresh, because FTS5 can only remove a row when given the terms that it had."""
-    db.execute(f"update {store} set length = 0 where terms is null")
-    _command_indexes(db, store, "delete-all")
-    db.execute(f"delete from {store}_terms")
-    indexed = f"from {store} where terms <> ''"
-    db.execute(f"insert into {store}_text (rowid, terms) select seq, terms {indexed}")
-    frequencies: Counter[str] = Counter()
-    for (terms,) in db.execute(f"select terms {indexed}"):
-        frequencies.update(sorted(set(terms.split())))
-    count_terms(db, store, frequencies)
-    db.execute(
-        "update omni_totals set (size, length) = "
-        f"(select count(*), coalesce(sum(length), 0) {indexed}) where store = ?",
-        (store,),
-    )
+class _Counts:
+    """What a transaction adds to the statistics of one partition."""
+
+    def __init__(self, store: Store, kind: str, scope: str) -> None:
+        self.key = (store, kind, scope)
+        self.terms: Counter[str] = Counter()
+        self.size = self.length = 0
+
+    def add(self, terms: Iterable[str], length: int) -> None:
+        self.terms.update(dict.fromkeys(terms).keys())
+        self.size += 1
+        self.length += length
+
+    def remove(self, terms: Iterable[str], length: int) -> None:
+        self.terms.subtract(set(terms))
+        self.size -= 1
+        self.length -= length
+
+    def write(self, db: sqlite3.Connection, partition: int) -> None:
+        count_terms(db, self.key[0], partition, self.terms)
+        db.execute(
+            "insert into omni_totals values (?, ?, ?, ?, ?, ?) on conflict (partition_id) "
+            "do update set size = size + excluded.size, length = length + excluded.length",
+            (partition, *self.key, self.size, self.length),
+        )
+        db.execute("delete from omni_totals where partition_id = ? and size <= 0", (partition,))
 
 
 class Writer:
     def __init__(self, db: sqlite3.Connection) -> None:
         self._db = db
-        self._terms: dict[Store, Counter[str]] = defaultdict(Counter)
-        self._sizes: Counter[Store] = Counter()
-        self._lengths: Counter[Store] = Counter()
+        self._counts: dict[int, _Counts] = {}
 
     def apply(self, changes: Changes) -> None:
         db = self._db
         self._check(changes)
         for store in SEARCHABLE_STORES:
-            if changes.recount or _lost_terms(db, store):
-                _recount(db, store)
+            if _take_recount_mark(db, store) or changes.recount:
+                self._recount(store)
         for key, value in changes.meta.items():
             sql = SqliteStatement()
             db.execute(sql.set_meta(key, value), sql.parameters)
@@ -96,12 +103,10 @@ class Writer:
             self._put(put)
         add_uses(db, imported_uses(put.record for put in changes.puts))
         set_tombstones(db, changes.tombstones, changes.all_lifted())
-        for store, terms in self._terms.items():
-            count_terms(db, store, terms)
-            db.execute(
-                "update omni_totals set size = size + ?, length = length + ? where store = ?",
-                (self._sizes[store], self._lengths[store], store),
-            )
+        for partition, counts in self._counts.items():
+            counts.write(db, partition)
+        for store in {record.store for record in changes.deletes}:
+            _take_recount_mark(db, store)  # these deletions are counted already
         # FTS5 only marks a deletion until its segments merge, and a row that is purged may have
         # left the index long before.
         if changes.scrub:
@@ -123,19 +128,19 @@ class Writer:
     def _unindex(self, record: Record, keep_vectors: bool = False) -> int | None:
         """Takes the stored row, if any, out of the indexes, and returns its seq."""
         db, store = self._db, record.store
-        query = f"select seq, version, terms, length from {store} where uid = ?"
+        columns = "seq, version, partition_id, kind, scope, terms, length"
+        query = f"select {columns} from {store} where uid = ?"
         stored = db.execute(query, (record.id,)).fetchone()
-        seq, version, terms, length = stored or (None, 0, None, 0)
+        seq, version, partition = stored[:3] if stored else (None, 0, None)
         if version != record.version:
             raise ConflictError(f"{record.id} was changed by another writer.")
-        if terms:
+        if partition is not None:
+            kind, scope, terms, length = stored[3:]
             db.execute(
                 f"insert into {store}_text ({store}_text, rowid, terms) values ('delete', ?, ?)",
-                (seq, terms),
+                (seq, tokens(partition, terms.split())),
             )
-            self._terms[store].subtract(set(terms.split()))
-            self._sizes[store] -= 1
-            self._lengths[store] -= length
+            self._counts_of(partition, store, kind, scope).remove(terms.split(), length)
         if seq and not keep_vectors and not store.encrypted:
             db.execute(f"delete from {store}_vectors where seq = ?", (seq,))
         return None if seq is None else int(seq)
@@ -163,15 +168,54 @@ class Writer:
             seq = db.execute(f"insert into {store} ({columns}) values ({marks})", values).lastrowid
         else:
             db.execute(f"update {store} set ({columns}) = ({marks}) where seq = ?", [*values, seq])
-        if entry.terms:
-            db.execute(
-                f"insert into {store}_text (rowid, terms) values (?, ?)", (seq, row["terms"])
-            )
-            self._terms[store].update(entry.terms.keys())
-            self._sizes[store] += 1
-            self._lengths[store] += entry.length
-        if record.vectors is not None and not keep_vectors:
-            db.executemany(
-                f"insert into {store}_vectors (seq, vector) values (?, ?)",
-                [(seq, vector.tobytes()) for vector in record.vectors.astype("<f4", copy=False)],
-            )
+        if seq is None or store.encrypted:
+            return
+        if (partition := row["partition_id"]) is not None:
+            self._index(store, seq, partition, entry.terms)
+            counts = self._counts_of(partition, store, record.kind, record.scope)
+            counts.add(entry.terms, entry.length)
+        if keep_vectors:
+            self._move_vectors(store, seq, partition)
+        elif record.vectors is not None:
+            vectors = record.vectors.astype("<f4", copy=False)
+            self._add_vectors(store, seq, partition, [vector.tobytes() for vector in vectors])
+
+    def _index(self, store: Store, seq: int, partition: int, terms: Iterable[str]) -> None:
+        query = f"insert into {store}_text (rowid, terms) values (?, ?)"
+        self._db.execute(query, (seq, tokens(partition, terms)))
+
+    def _counts_of(self, partition: int, store: Store, kind: str, scope: str) -> _Counts:
+        if partition not in self._counts:
+            self._counts[partition] = _Counts(store, kind, scope)
+        return self._counts[partition]
+
+    def _recount(self, store: Store) -> None:
+        db = self._db
+        _command_indexes(db, store, "delete-all")
+        db.execute(f"delete from {store}_terms")
+        db.execute("delete from omni_totals where store = ?", (store,))
+        for seq, partition, kind, scope, stored_terms, length in db.execute(
+            f"select seq, partition_id, kind, scope, terms, length from {store} not indexed "
+            "where partition_id is not null"
+        ):
+            terms = stored_terms.split()
+            self._index(store, seq, partition, terms)
+            self._counts_of(partition, store, kind, scope).add(terms, length)
+
+    def _add_vectors(
+        self, store: Store, seq: int, partition: int | None, vectors: list[bytes]
+    ) -> None:
+        self._db.executemany(
+            f"insert into {store}_vectors (seq, partition_id, vector) values (?, ?, ?)",
+            [(seq, partition, vector) for vector in vectors],
+        )
+
+    def _move_vectors(self, store: Store, seq: int, partition: int | None) -> None:
+        """Under new ids, since a mirror only looks for those past the last that it has."""
+        if partition is None:
+            return
+        elsewhere = f"from {store}_vectors where seq = ? and partition_id is not ?"
+        rows = self._db.execute(f"select vector {elsewhere} order by id", (seq, partition))
+        if vectors := [vector for (vector,) in rows]:
+            self._db.execute(f"delete {elsewhere}", (seq, partition))
+            self._add_vectors(store, seq, partition, vectors)
