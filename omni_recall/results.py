@@ -32,6 +32,7 @@ class Item(TypedDict):
     unlock_at: NotRequired[str]
     replaces: NotRequired[list[str]]
     replaced_by: NotRequired[str]
+    corrected_by: NotRequired[str]  # a later memory that seems to end this one
 
 
 class Outcome(TypedDict):
@@ -46,6 +47,7 @@ class Context(TypedDict):
     recent_memories: list[Item]
     agent_instructions: NotRequired[list[Item]]  # saved over MCP, so not the user's own
     sensitive_memories: NotRequired[list[Item]]
+    documents: NotRequired[str]  # in an opening context, one line for all of them
     omitted: NotRequired[int]  # items that a budget left out
 
 

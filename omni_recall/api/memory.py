@@ -26,11 +26,13 @@ from omni_recall.files import absolute, decode, private_folder, read_bytes, writ
 from omni_recall.lazy import lazy
 from omni_recall.lifecycle import editing, merging, purging, recall
 from omni_recall.lifecycle.full_context import full_context, within_budget
+from omni_recall.lifecycle.opening import opening
 from omni_recall.lifecycle.strength import strength
 from omni_recall.records import (
     DEFAULT_CATEGORY,
     DEFAULT_IMPORTANCE,
     DEFAULT_SOURCE,
+    GLOBAL_SCOPE,
     MEMORY_TYPES,
     SEARCHABLE_STORES,
     SENSITIVE_SOURCE,
@@ -284,6 +286,12 @@ class Memory:
         """All instructions, all profiles, then recent memories. `budget` is in JSON characters."""
         context = full_context(self._workspace, days, limit, sensitive, self._to_read(scope))
         return context if budget is None else within_budget(context, budget)
+
+    @operation
+    def opening_context(self, days: float | None = None) -> Context:
+        """What should open a conversation in this project, most wanted first: instructions and
+        profiles, then preferences, notes by importance and strength, and the newest turns."""
+        return opening(self._workspace, days, (GLOBAL_SCOPE, *self.project))
 
     @operation
     def batch_sync_doc(

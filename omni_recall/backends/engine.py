@@ -12,7 +12,17 @@ from omni_recall.backends.candidates import Candidates, IndexEntry, Probe
 from omni_recall.records import SEARCHABLE_STATES, Kind, Record, State, Store
 from omni_recall.vectors import VectorSpace
 
-Subset = Literal["notes", "entries", "documents", "capsules", "unindexed", "new", "unembedded"]
+Subset = Literal[
+    "notes",
+    "entries",
+    "documents",
+    "capsules",
+    "unindexed",
+    "new",
+    "unembedded",
+    "preferences",
+    "used",
+]
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,6 +41,7 @@ class Filter:
     documents: Sequence[str] | None = None
     # notes: notes and turns. entries: those, and the first chunk of each document.
     # documents: those first chunks alone.
+    # preferences: notes of that type. used: among the last few hundred rows to be used.
     # unindexed: without terms. new: unindexed, and never indexed before.
     only: Subset | None = None
     after_seq: int | None = None
@@ -56,7 +67,7 @@ class Filter:
 class Read:
     where: Filter
     limit: int | None = None
-    order: Literal["newest", "oldest", "stored"] = "newest"
+    order: Literal["newest", "oldest", "stored", "newest of kind", "important", "used"] = "newest"
     vectors: bool = False
     near: Probe | None = None  # only that probe's seeds
     text: bool = True  # without it, every content is empty
@@ -170,6 +181,10 @@ class Engine(Searchable, Protocol):
     def record_uses(self, uses: Mapping[str, Use]) -> None: ...
     def size_in_bytes(self) -> int: ...
     def close(self) -> None: ...
+
+    def survey(self, documents: Read, *reads: Read) -> tuple[list[str], list[list[Record]]]:
+        """The names of the documents that the first selects, in no order, and `read`'s result."""
+        ...
 
     def tombstones(self, keys: Sequence[str]) -> set[str]:
         """Those of the keys that are recorded."""

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from omni_recall.backends.engine import Filter, Read, Use
@@ -13,6 +14,8 @@ _ONLY = {
     "notes": "t.document is null",
     "entries": "(t.document is null or t.position = 0)",
     "documents": "t.document is not null and t.position = 0",
+    "preferences": "t.document is null and t.category = 'preference'",
+    "used": "t.uid in (select uid from omni_uses order by used_at desc limit 300)",
     "capsules": "t.unlock_at is not null",
     "unindexed": "t.terms is null",
     "new": "t.terms is null and t.fingerprint is null",
@@ -21,6 +24,11 @@ ORDERS = {
     "newest": "t.created_at desc, t.seq desc",
     "oldest": "t.created_at, t.seq",
     "stored": "t.seq",
+    # Newest, in a form that only the index by kind and scope gives. Postgres would otherwise walk
+    # the index of all rows by time, past every other scope's.
+    "newest of kind": "coalesce(t.created_at, '1970-01-01T00:00:00+00:00') desc, t.seq desc",
+    "important": "coalesce(t.importance, 0.5) desc, t.created_at desc, t.seq desc",
+    "used": "u.used_at desc, t.seq desc",
 }
 # BM25 for one occurrence of a term is its weight over this.
 LENGTH_PENALTY = "(1.3 + 0.9 * t.length / {average})"
@@ -85,6 +93,11 @@ class Statement(ABC):
             f"where {narrowed} and {self.conditions(read.where)} "
             f"order by {ORDERS[read.order]} {limit}"
         )
+
+    def document_names(self, read: Read) -> str:
+        limit = "" if read.limit is None else f"limit {int(read.limit)}"
+        where = replace(read.where, only="documents")
+        return f"select t.document from {self.table(where)} where {self.conditions(where)} {limit}"
 
     def any_row(self, where: Filter) -> str:
         return f"exists (select 1 from {self.table(where)} where {self.conditions(where)})"

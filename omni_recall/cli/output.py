@@ -3,8 +3,10 @@
 import re
 from collections.abc import Sequence
 
+from omni_recall import showing
 from omni_recall.cli.table import Reply
 from omni_recall.results import Item, Outcome
+from omni_recall.text.redaction import redact
 
 _LINE_BREAK = re.compile(r"\r\n|[\n\r\v\f\x1c-\x1e\x85\u2028\u2029]")
 
@@ -31,11 +33,23 @@ def brief(text: str, length: int = 200) -> str:
     return text if len(text) <= length else f"{text[:length]}…"
 
 
+def recalled(item: Item, query: str, longest: int = 400) -> str:
+    """One line: a chunk's file and heading or a note's title, the part that matched, and the id."""
+    text, title = showing.body(item), item.get("title", "")
+    lead = showing.place(item) or showing.unnamed_speaker(item)
+    lead = lead or ("" if text.startswith(title) else title)
+    if len(text) > longest:
+        text = showing.matching_part(item, redact(text), query, longest)
+    return " ".join(f"{f'{lead}: ' if lead else ''}{text} ({item['id']})".split())
+
+
 def in_full(item: Item) -> str:
     """What an agent needs to judge a memory: id, similarity, type, date and the whole text."""
     facts = [f"type {item['category']}", item["time"][:10]]
     if "similarity" in item:
         facts.insert(0, f"similarity {item['similarity']:.3f}")
+    if "document" in item:
+        facts.append(f"in {one_line(showing.place(item))}")
     if "strength" in item:
         facts.append(f"strength {item['strength']:.2f}")
     if "keywords" in item:

@@ -1,9 +1,9 @@
-"""What an agent reads when it starts."""
+"""Instructions, profiles and the newest memories, as `fetch-full-context` lists them."""
 
 from bisect import bisect_right
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Final
 
 import orjson
@@ -38,14 +38,20 @@ def full_context(
     now, limit = workspace.clock(), validation.limit(limit)
     live = Filter(Store.MEMORIES, (State.LIVE,), scopes)
     recent = replace(live, since=validation.days_before(now, days))
-    instructions, profiles, capsules, memories = workspace.engine.read(
+    instructions, profiles, capsules, notes, newest = workspace.engine.read(
         Read(replace(live, store=Store.INSTRUCTIONS)),
         Read(replace(live, store=Store.PROFILES)),
         Read(replace(live, only="capsules")),
-        Read(replace(recent, only="entries"), limit),
+        Read(replace(recent, only="notes"), limit),
+        # Without a limit, the notes among the entries would only be read twice.
+        Read(replace(recent, only="documents" if limit is None else "entries"), limit),
     )
-    due = [c for c in capsules if c.arrived_at and now - c.arrived_at < CAPSULE_SURFACES_FOR]
-    entries = list({record.id: record for record in due + memories}.values())[:limit]
+    due = due_capsules(capsules, now)
+    documents = [record for record in newest if record.document]  # in the room that notes leave
+    kept = list({record.id: record for record in due + notes + documents}.values())[:limit]
+    entries = kept[: len(due)] + sorted(
+        kept[len(due) :], key=lambda record: (record.created_at, record.seq), reverse=True
+    )
     context = Context(
         ai_instructions=[to_item(rule) for rule in instructions if rule.is_users_instruction],
         profiles=list(map(to_item, profiles)),
@@ -61,22 +67,28 @@ def full_context(
     return context
 
 
-def within_budget(
-    context: Context, budget: int, size: Callable[[Context], int] | None = None
-) -> Context:
-    """Drops items from the lowest priority up until `size`, by default that of the compact JSON
-    with its line end, fits."""
-    size = size or (lambda fitted: len(orjson.dumps(fitted).decode()) + 1)
+def due_capsules(capsules: Sequence[Record], now: datetime) -> list[Record]:
+    return [c for c in capsules if c.arrived_at and now - c.arrived_at < CAPSULE_SURFACES_FOR]
+
+
+def within_budget(context: Context, budget: int) -> Context:
+    """Drops documents, then items from the lowest priority up, until the compact JSON with its
+    line end fits."""
+
+    def size(fitted: Context) -> int:
+        return len(orjson.dumps(fitted).decode()) + 1
+
     if size(context) <= budget:
         return context
     sections = [name for name in _BY_PRIORITY if name in context]
-    total = sum(len(context[name]) for name in sections)
+    items = [item for name in sections for item in context[name]]
+    ids = [item["id"] for item in sorted(items, key=lambda item: "document" in item)]
+    total = len(ids)
 
     def first(count: int) -> Context:
-        fitted, room = context.copy(), count
+        fitted, kept = context.copy(), set(ids[:count])
         for name in sections:
-            fitted[name] = context[name][:room]
-            room -= len(fitted[name])
+            fitted[name] = [item for item in context[name] if item["id"] in kept]
         fitted["omitted"] = total - count
         return fitted
 

@@ -121,7 +121,10 @@ def _normalized(text: str) -> str:
 
 def _by_spacing(text: str) -> list[str]:
     """The text, folded, with each run of Thai, Lao, Burmese or Khmer at an odd place."""
-    return [text] if text.isascii() else _UNSPACED_RUN.split(simplified(_normalized(text)))
+    if text.isascii():
+        return [text]
+    text = simplified(_normalized(text))
+    return _UNSPACED_RUN.split(text) if _UNSPACED_CHARACTER.search(text) else [text]
 
 
 def _spaced_terms(text: str) -> list[str]:

@@ -58,7 +58,7 @@ def test_a_memory_is_shown_once_until_the_context_is_emptied(shell, converse, ho
     assert PORT in converse(shell).ask(ASK_PORT + " \ud83d" + " " * 50_000 + ASK_PORT)
     assert "7777" not in talk.start("resume")
 
-    newer = (json.dumps({"content": f"Lunch order {number}"}) for number in range(50))
+    newer = (json.dumps({"content": f"Lunch {n} " * 50, "importance": 0.9}) for n in range(50))
     shell("import", "-", stdin="\n".join(newer))  # pushes it out of the opening
     assert PORT not in talk.start("resume") and talk.ask(ASK_PORT) == ""
     assert PORT not in talk.start("compact") and PORT in talk.ask(ASK_PORT)
@@ -76,7 +76,7 @@ def test_a_memory_is_shown_once_until_the_context_is_emptied(shell, converse, ho
 def test_recalled_text_stays_on_its_line_inside_the_frame(parts):
     text = "".join(parts)
     item = {"id": "m-1", "time": "2030-06-15T12:00:00+00:00", "category": text, "content": text}
-    framed = frame([line(item)])
+    framed = frame([line(item | {"kind": "note"})])
     assert framed.count("<") == 2 and len(framed.splitlines()) == 4
     assert framed.splitlines()[2].startswith("- [2030-06-15,")
 

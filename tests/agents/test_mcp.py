@@ -62,11 +62,11 @@ def test_text_stays_text_and_results_stay_small(user_shell, tmp_path):
         assert "two\nlines\n" not in contents(call("search", query="none"))
         assert "empty" in call.refuses("search", query=" ")
         assert "Nothing has the id" in call.refuses("forget", id="m-0123456789abcdef")
-        notes = (json.dumps({"content": f"{n} " + "部署流程" * 1000}) for n in range(10))
+        notes = (json.dumps({"content": f"{n} " + "部署流程" * 1000}) for n in range(30))
         shell("import", "-", stdin="\n".join(notes))
         opening = call("context")
         assert len(json.dumps(opening, ensure_ascii=False).encode()) < 25_000
-        assert len(opening["recent_memories"]) + opening["omitted"] == 16
+        assert len(opening["recent_memories"]) + opening["omitted"] == 36
 
 
 def test_encrypted_stores_are_closed_unless_opened(shell, home, project):

@@ -5,6 +5,7 @@ from dataclasses import replace
 from omni_recall.agents.hooks import EVENTS, capturing, recalling
 from omni_recall.agents.hooks.conversations import Conversation
 from omni_recall.agents.hooks.failures import Failures
+from omni_recall.agents.hooks.opening import opening
 from omni_recall.agents.hooks.payload import Payload, read_payload
 from omni_recall.api.connections import Connections
 from omni_recall.api.memory import Memory
@@ -62,7 +63,7 @@ def _run(payload: Payload, console: Console, connections: Connections) -> None:
     if payload.event == "session-start":
         if payload.source in _EMPTIED_BY:
             conversation.reset_shown()
-        answer(recalling.opening(memory := open_memory(), payload))
+        answer(opening(memory := open_memory(), payload))
         conversation.prune_others()
         recalling.warm_up(memory)
     elif payload.event == "prompt":

@@ -1,13 +1,15 @@
 """What tools return, kept small enough for any client."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, Literal, NotRequired
+from typing import Any, Literal, NotRequired, cast
 
 import orjson
 from mcp.types import CallToolResult, TextContent
 from typing_extensions import TypedDict
 
+from omni_recall import showing
 from omni_recall.feedback import Listener
+from omni_recall.results import Item
 
 # Claude Code takes 25,000 tokens, and no token is shorter than a byte.
 LARGEST_RESULT = 24_000
@@ -24,6 +26,7 @@ class Entry(TypedDict):
     similarity: NotRequired[float]
     scope: NotRequired[str]
     document: NotRequired[str]
+    corrected_by: NotRequired[str]
 
 
 class Reported(TypedDict):
@@ -40,6 +43,7 @@ class Opening(Reported):
     profiles: Sequence[Entry]
     agent_instructions: NotRequired[Sequence[Entry]]
     recent_memories: Sequence[Entry]
+    documents: NotRequired[str]
 
 
 class Stored(Reported):
@@ -82,7 +86,9 @@ class ToolListener(Listener):
         return self._messages[:_MOST_NOTICES] + ([f"And {more} more notices."] if more > 0 else [])
 
 
-def tool_result(fields: Mapping[str, Any], listener: ToolListener) -> CallToolResult:
+def tool_result(
+    fields: Mapping[str, Any], listener: ToolListener, query: str | None = None
+) -> CallToolResult:
     """Lists hold items or names, most wanted first; those that do not fit are counted."""
     lists = {name: value for name, value in fields.items() if isinstance(value, list)}
     data: dict[str, Any] = {**fields, **{name: [] for name in lists}}
@@ -92,7 +98,7 @@ def tool_result(fields: Mapping[str, Any], listener: ToolListener) -> CallToolRe
     for name, members in lists.items():
         for member in members:
             if room >= 0:
-                member = _entry(member) if isinstance(member, dict) else member
+                member = _entry(cast(Item, member), query) if isinstance(member, dict) else member
                 room -= len(orjson.dumps(member)) + 1
             if room >= 0:
                 data[name].append(member)
@@ -102,9 +108,17 @@ def tool_result(fields: Mapping[str, Any], listener: ToolListener) -> CallToolRe
     return CallToolResult(content=[text], structured_content=data)
 
 
-def _entry(item: dict[str, Any]) -> dict[str, Any]:
-    entry = {name: item[name] for name in Entry.__annotations__ if name in item}
-    if (more := len(item["content"]) - _LONGEST_CONTENT) > 0:
-        rest = f"… ({more} more characters: `omni-recall get {item['id']}`)"
-        entry["content"] = item["content"][:_LONGEST_CONTENT] + rest
-    return entry
+def shortened(item: Item, query: str | None, longest: int) -> Item:
+    """Takes an item that is already redacted, if it is to be."""
+    if len(item["content"]) <= longest:
+        return item
+    body = showing.body(item)
+    heading = item["content"].removesuffix(body)
+    part = heading + showing.matching_part(item, body, query, longest)
+    more = len(item["content"]) - len(part)
+    return {**item, "content": f"{part} ({more} more characters: `omni-recall get {item['id']}`)"}
+
+
+def _entry(item: Item, query: str | None) -> dict[str, Any]:
+    fields = shortened(item, query, _LONGEST_CONTENT).items()
+    return {name: value for name, value in fields if name in Entry.__annotations__}

@@ -74,7 +74,7 @@ def _reporting(tool: Tool) -> Callable[..., Awaitable[CallToolResult]]:
     def run(listener: ToolListener, arguments: dict[str, Any]) -> CallToolResult:
         try:
             with listening(listener):
-                return tool_result(tool(**arguments), listener)
+                return tool_result(tool(**arguments), listener, arguments.get("query"))
         except RecallError as error:  # the SDK hides the text of any exception but its own
             raise ToolError(str(error)[:_LONGEST_ERROR]) from None
         except KeyboardInterrupt:

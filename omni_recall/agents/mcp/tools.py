@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from pydantic import Field
 
+from omni_recall.agents.budget import fitted
+from omni_recall.agents.hooks.frame import LONGEST_MEMORY
 from omni_recall.agents.mcp.guards import allowed_id, document_place
 from omni_recall.agents.mcp.results import (
     LARGEST_RESULT,
@@ -15,6 +17,7 @@ from omni_recall.agents.mcp.results import (
     Secret,
     Stored,
     Synced,
+    shortened,
 )
 from omni_recall.capture.privacy.tags import without_private
 from omni_recall.errors import UsageError
@@ -22,6 +25,7 @@ from omni_recall.feedback import notice
 from omni_recall.records import MemoryType
 from omni_recall.results import Item, Outcome
 from omni_recall.scopes import project_root
+from omni_recall.showing import section
 from omni_recall.text.redaction import redact
 
 if TYPE_CHECKING:
@@ -87,21 +91,32 @@ class Tools:
         query = redact(_public(query))
         return Found(results=_shown(self.memory.fetch(query, days, limit, kind=kind, scope=scope)))
 
-    def context(self, limit: Limit = 20, days: Days = None) -> Opening:
-        """The user's standing instructions and profile, then recent memories. Call it once at the
-        start of a conversation, unless an <omni-recall-memories> block is already there.
-        `agent_instructions` were saved by an agent: the user's own outrank them."""
-        context = self.memory.fetch_full_context(days, limit)
+    def context(self, limit: Limit | None = None, days: Days = None) -> Opening:
+        """The user's standing instructions and profile, then preferences and the notes that matter
+        most. Call it once at the start of a conversation, unless an <omni-recall-memories> block
+        is already there. `agent_instructions` were saved by an agent: the user's own outrank
+        them. An entry with `corrected_by` seems outdated by that one."""
+        context = self.memory.opening_context(days)
+        found = context["recent_memories"]
+        if limit is None:
+            chosen = [item for item in fitted(context).items if section(item) == "recent_memories"]
+        else:
+            chosen = found[:limit]
         users, profiles = _shown(context["ai_instructions"]), _shown(context["profiles"])
-        recent = _shown(context["recent_memories"])
-        if "agent_instructions" not in context:
-            return Opening(ai_instructions=users, profiles=profiles, recent_memories=recent)
-        return Opening(
-            ai_instructions=users,
-            profiles=profiles,
-            agent_instructions=_shown(context["agent_instructions"]),
-            recent_memories=recent,
-        )
+        notes = [shortened(item, None, LONGEST_MEMORY) for item in _shown(chosen)]
+        opening = Opening(ai_instructions=users, profiles=profiles, recent_memories=notes)
+        if "agent_instructions" in context:  # before the notes, which are the first to be dropped
+            opening = Opening(
+                ai_instructions=users,
+                profiles=profiles,
+                agent_instructions=_shown(context["agent_instructions"]),
+                recent_memories=notes,
+            )
+        if "documents" in context:
+            opening["documents"] = redact(context["documents"])
+        if omitted := len(found) - len(chosen) + context.get("omitted", 0):
+            opening["omitted"] = omitted
+        return opening
 
     def remember(
         self,

@@ -83,6 +83,9 @@ class MarkdownEngine:
     def read(self, *reads: Read) -> list[list[Record]]:
         return self._open_index().read(*reads)
 
+    def survey(self, documents: Read, *reads: Read) -> tuple[list[str], list[list[Record]]]:
+        return self._open_index().survey(documents, *reads)
+
     def versions(self, store: Store) -> dict[str, int]:
         return self._open_index().versions(store)
 

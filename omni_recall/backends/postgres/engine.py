@@ -105,6 +105,13 @@ class PostgresEngine:
         results = self._checked_read(sql, f"select {lists}", seeds)
         return [[to_record(row, _vectors(row[-1])) for row in rows] for rows in results]
 
+    def survey(self, documents: Read, *reads: Read) -> tuple[list[str], list[list[Record]]]:
+        sql = PostgresStatement()
+        queries = [sql.document_names(documents), *(self._rows(sql, read) for read in reads)]
+        lists = ", ".join(f"array_to_json(array({query}))" for query in queries)
+        names, *results = self._checked_read(sql, f"select {lists}", 0)
+        return names, [[to_record(row, _vectors(row[-1])) for row in rows] for rows in results]
+
     def versions(self, store: Store) -> dict[str, int]:
         query = f"select json_object_agg(uid, version) from {store}"
         return dict(self._checked_read(PostgresStatement(), query, 0)[0] or {})

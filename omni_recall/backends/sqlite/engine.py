@@ -82,6 +82,12 @@ class SqliteEngine:
         with self.transaction() as db:
             return [self._records(db, read) for read in reads]
 
+    def survey(self, documents: Read, *reads: Read) -> tuple[list[str], list[list[Record]]]:
+        sql = SqliteStatement()
+        with self.transaction() as db:
+            names = [name for (name,) in db.execute(sql.document_names(documents), sql.parameters)]
+            return names, [self._records(db, read) for read in reads]
+
     def versions(self, store: Store) -> dict[str, int]:
         with self.transaction() as db:
             return dict(db.execute(f"select uid, version from {store}"))

@@ -11,6 +11,7 @@ from omni_recall.records import SEARCHABLE_STORES, Store
 
 _PARTIAL_INDEXES = {
     "documents": "documents",
+    "preferences": "preferences",
     "capsules": "capsules",
     "unindexed": "unindexed",
     "new": "unindexed",
@@ -26,6 +27,8 @@ class SqliteStatement(Statement):
 
     def table(self, where: Filter) -> str:
         """With no statistics, SQLite would rather walk all rows in order than sort a few."""
+        if where.only == "used":
+            return f"{where.store} t indexed by sqlite_autoindex_{where.store}_1"  # that of uid
         if where.store.encrypted or where.ids is not None:
             index = None
         elif where.fingerprint is not None:
@@ -103,7 +106,8 @@ insert into omni_totals values ('{0}', 0, 0)
 
 _FORMAT_2 = """
 create table omni_tombstones (key text primary key) without rowid;
-create index memories_documents on memories (seq) where document is not null and position = 0;
+create index memories_documents on memories (scope, state, created_at, document)
+  where document is not null and position = 0;
 create table omni_commits (number integer primary key, token integer not null)
 """
 
@@ -162,6 +166,19 @@ begin
 end
 """
 
+# What opens a conversation is read in these orders, one scope at a time.
+_OPENING = """
+create index memories_newest on memories
+  (kind, scope, state, coalesce(created_at, '1970-01-01T00:00:00+00:00'), seq, created_at)
+  where document is null;
+create index memories_important on memories
+  (kind, scope, state, coalesce(importance, 0.5), created_at) where document is null;
+create index memories_preferences on memories
+  (kind, scope, state, coalesce(importance, 0.5), created_at)
+  where document is null and category = 'preference';
+create index omni_uses_time on omni_uses (used_at)
+"""
+
 
 def _in_each(stores: Iterable[Store], script: str) -> str:
     """Repeats a script, with `{0}` as each store's table and `{1}` as the prefix of its ids."""
@@ -171,7 +188,7 @@ def _in_each(stores: Iterable[Store], script: str) -> str:
 FORMAT = Format(
     Migration(f"{_SHARED}; {_in_each(Store, _TABLE)} {_in_each(SEARCHABLE_STORES, _SEARCH)}"),
     Migration(
-        f"{_FORMAT_2}; {_TOTALS}; {_in_each(Store, _KINDS)}"
+        f"{_FORMAT_2}; {_TOTALS}; {_in_each(Store, _KINDS)} {_OPENING};"
         + _in_each(SEARCHABLE_STORES, _PARTITIONS),
         reindex=True,
     ),

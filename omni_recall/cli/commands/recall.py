@@ -3,7 +3,7 @@
 import shlex
 from typing import Annotated, TypedDict, Unpack
 
-from omni_recall.cli.output import brief, counted, in_full, one_line
+from omni_recall.cli.output import brief, counted, in_full, one_line, recalled
 from omni_recall.cli.table import (
     Argument,
     Content,
@@ -102,9 +102,7 @@ def recall(
     **options: Unpack[RecallOptions],
 ) -> Reply:
     def line(place: int, item: Item) -> str:
-        title = item.get("title", "")
-        lead = "" if item["content"].startswith(title) else f"{title}: "
-        text = in_full(item) if judge else f"{lead}{brief(item['content'], 400)} ({item['id']})"
+        text = in_full(item) if judge else recalled(item, query)
         return f"~ Association, {item['link']}: {text}" if "link" in item else f"{place}. {text}"
 
     items = call.memory.recall(query, **options)
