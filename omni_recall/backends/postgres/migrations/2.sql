@@ -221,15 +221,16 @@ begin
   end if;
   if cardinality(missing) > 0 then
     -- The pattern is the trigram index's condition: words, and no identifiers or Chinese pairs.
+    -- Each test has a select of its own, because an `or` would be planned as a scan of every word.
+    with words as not materialized (select * from omni_terms where term ~ '^[^0-9_./:@+#-]{3,}$'),
+    own as not materialized (select * from words where array[partition_id] && partitions)
     select json_agg(array[doubt, term]), array_agg(term) into alike, spellings
     from unnest(missing) doubt, lateral (
       select term from (
-        select partition_id, term from omni_terms
-        where most and term ~ '^[^0-9_./:@+#-]{3,}$' and (term % doubt or term like '%' || doubt || '%')
-        union all
-        select partition_id, term from omni_terms
-        where not most and term ~ '^[^0-9_./:@+#-]{3,}$' and array[partition_id] && partitions
-          and (term % doubt or term like '%' || doubt || '%')
+        select * from words where most and term % doubt
+        union all select * from words where most and term like '%' || doubt || '%'
+        union all select * from own where not most and term % doubt
+        union all select * from own where not most and term like '%' || doubt || '%'
         offset 0) spelt
       where partition_id = any (partitions)
       group by term order by similarity(term, doubt) desc, term limit lookalikes) nearest;
