@@ -250,7 +250,8 @@ end $$;
 -- Each searchable store gets these two functions. A function keeps its plans on the server's
 -- connection, so they must suit any arguments and any size: `offset 0` keeps a subquery from being
 -- merged into the query around it, and so fixes which index it uses. Rows pass between the steps
--- as ctids, which are fetched with no index at all.
+-- as ctids, which are fetched with no index at all. They run with the caller's rights, so they are
+-- left open to a read-only role, and show nothing to one that cannot read the tables.
 do $do$
 declare
   name text;
@@ -538,9 +539,6 @@ begin
     union all
     select 'function public.' || unnest(array['omni_count_terms', 'omni_prepare_row', 'omni_index_vectors',
       'omni_expect', 'omni_facts'])
-    union all
-    select 'function public.omni_' || verb || '_' || store
-    from unnest(array['nearest', 'search']) verb, unnest(array['memories', 'profiles', 'instructions']) store
     union all
     select 'sequence ' || pg_get_serial_sequence(attrelid::regclass::text, attname) from pg_attribute
     where attidentity <> '' and attrelid = any (array['public.memories', 'public.profiles',

@@ -115,7 +115,8 @@ end $$;
 -- Each searchable store gets these two functions. A function keeps its plans on the server's
 -- connection, so they must suit any arguments and any size: `offset 0` keeps a subquery from being
 -- merged into the query around it, and so fixes which index it uses. Rows pass between the steps
--- as ctids, which are fetched with no index at all.
+-- as ctids, which are fetched with no index at all. They run with the caller's rights, so they are
+-- left open to a read-only role, and show nothing to one that cannot read the tables.
 do $do$
 declare
   name text;
@@ -302,7 +303,6 @@ end $do$;
 do $$
 declare
   name text;
-  object text;
   grantee text;
 begin
   foreach name in array array['memories', 'profiles', 'instructions', 'nsfw_memories', 'vault'] loop
@@ -322,27 +322,10 @@ begin
 
   alter table public.omni_terms enable row level security;
   alter table public.omni_totals enable row level security;
-  for object in
-    select 'table public.omni_terms, public.omni_totals' union all
-    select 'function public.omni_' || verb || '_' || store
-    from unnest(array['nearest', 'search']) verb, unnest(array['memories', 'profiles', 'instructions']) store
+  for grantee in
+    select 'public' union all
+    select rolname::text from pg_roles where rolname in ('anon', 'authenticated', 'service_role')
   loop
-    for grantee in
-      select 'public' union all
-      select rolname::text from pg_roles where rolname in ('anon', 'authenticated', 'service_role')
-    loop
-      execute format('revoke all on %s from %s', object, grantee);
-    end loop;
+    execute format('revoke all on table public.omni_terms, public.omni_totals from %s', grantee);
   end loop;
 end $$;
-
--- What opens a conversation is read in these orders, one scope at a time.
-create index if not exists memories_newest on public.memories
-  (kind, scope, state, coalesce(created_at, '1970-01-01T00:00:00+00:00'), seq, created_at)
-  where document is null;
-create index if not exists memories_important on public.memories
-  (kind, scope, state, coalesce(importance, 0.5), created_at, seq) where document is null;
-create index if not exists memories_preferences on public.memories
-  (kind, scope, state, coalesce(importance, 0.5), created_at, seq)
-  where document is null and category = 'preference';
-create index if not exists omni_uses_time on public.omni_uses (used_at);
