@@ -185,6 +185,10 @@ class Record:
     kind_pending: bool = False  # its writer did not say, and storage/kinds.py has yet to decide
     version: int = 0  # 0 until stored; a write of a stale version is a conflict
     seq: int = field(default=0, compare=False)  # its place in the order of storing
+    # The ids of later rows that may correct this one, each with a confidence from 0 to 1.
+    links: dict[str, float] = field(default_factory=dict, compare=False)
+    awaits_links: bool = field(default=False, compare=False)
+    corrected_by: str | None = field(default=None, compare=False)  # set for one reader
     # Unit vectors, one for each passage of the text. Present only where a read asks for them.
     vectors: "Vectors | None" = field(default=None, compare=False, repr=False)
 
@@ -257,6 +261,7 @@ class Hit:
     similarity: float
     signals: dict[str, float] | None = None  # what each signal added to the score
     link: str | None = None  # for an association, what led to it
+    doubtful: bool = False  # for what `store` holds a text for: it may be on another subject
 
 
 @dataclass(frozen=True, slots=True)

@@ -32,7 +32,8 @@ class Item(TypedDict):
     unlock_at: NotRequired[str]
     replaces: NotRequired[list[str]]
     replaced_by: NotRequired[str]
-    corrected_by: NotRequired[str]  # a later memory that seems to end this one
+    corrected_by: NotRequired[str]  # the later memory that seems to end this one
+    doubtful: NotRequired[bool]  # in a held outcome: it may be on another subject
 
 
 class Outcome(TypedDict):
@@ -141,6 +142,8 @@ def to_item(found: Record | Hit) -> Item:
             item["explain"] = {name: round(float(part), 3) for name, part in found.signals.items()}
         if found.link:
             item["link"] = found.link
+        if found.doubtful:
+            item["doubtful"] = True
     if record.title:
         item["title"] = record.title
     if record.keywords:
@@ -161,6 +164,8 @@ def to_item(found: Record | Hit) -> Item:
         item["updated"] = local_time(record.updated_at)
     if record.unlock_at:
         item["unlock_at"] = local_time(record.unlock_at)
+    if record.corrected_by:
+        item["corrected_by"] = record.corrected_by
     if record.replaces:
         item["replaces"] = list(record.replaces)
     return item

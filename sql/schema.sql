@@ -86,6 +86,15 @@ create table if not exists public.omni_uses (
 -- Opaque keys that stand for what must not come back, such as the ids of purged rows.
 create table if not exists public.omni_tombstones (key text collate "C" primary key);
 
+-- `newer` seems to correct `older`. A row that waits for its links has one to the empty id.
+create table if not exists public.omni_links (
+  older text collate "C",
+  newer text collate "C",
+  confidence real not null,
+  primary key (older, newer)
+);
+create index if not exists omni_links_newer on public.omni_links (newer);
+
 -- A long text's second and later vectors.
 create table if not exists public.omni_passages (
   uid text collate "C",
@@ -535,7 +544,8 @@ begin
   -- Nothing is reachable through Supabase's Data API. The tables' owner is exempt from row security.
   for object in
     select 'table public.' || unnest(array['memories', 'profiles', 'instructions', 'nsfw_memories', 'vault',
-      'omni_meta', 'omni_uses', 'omni_passages', 'omni_terms', 'omni_totals', 'omni_tombstones'])
+      'omni_meta', 'omni_uses', 'omni_passages', 'omni_terms', 'omni_totals', 'omni_tombstones',
+      'omni_links'])
     union all
     select 'function public.' || unnest(array['omni_count_terms', 'omni_prepare_row', 'omni_index_vectors',
       'omni_expect', 'omni_facts'])

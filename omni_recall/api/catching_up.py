@@ -19,6 +19,7 @@ def catch_up(workspace: Workspace) -> None:
             there = workspace.on(engine)
             index_new_rows(there)
             open_due(there)
+            workspace.links_checked.clear()
 
     try:
         bring_up_to_date(workspace.source)

@@ -55,7 +55,7 @@ from omni_recall.results import (
     to_item,
     to_outcome,
 )
-from omni_recall.storage import backlog, encrypted_rows, indexing
+from omni_recall.storage import backlog, encrypted_rows, indexing, links
 from omni_recall.storage.workspace import Workspace, retrying
 from omni_recall.stores import capsules, vault
 from omni_recall.stores.collection import Collection, Query
@@ -81,7 +81,9 @@ def operation(
             self._catch_up()
             return method(self, *arguments, **options)
 
-        return retrying(attempt)
+        result = retrying(attempt)
+        links.link_in_passing(self._workspace)  # what the method wrote without its links
+        return result
 
     return run
 
@@ -592,6 +594,7 @@ class Memory:
     def _catch_up(self) -> None:
         catch_up(self._workspace)
         self._note_database_in_use()
+        links.link_in_passing(self._workspace)
 
     def _note_database_in_use(self) -> None:
         if self.settings.storage.url and self._remember_backend:

@@ -22,6 +22,7 @@ Subset = Literal[
     "unembedded",
     "preferences",
     "used",
+    "unlinked",
 ]
 
 
@@ -43,6 +44,7 @@ class Filter:
     # documents: those first chunks alone.
     # preferences: notes of that type. used: among the last few hundred rows to be used.
     # unindexed: without terms. new: unindexed, and never indexed before.
+    # unlinked: waiting to be compared with its neighbours.
     only: Subset | None = None
     after_seq: int | None = None
     kinds: Sequence[Kind] | None = None
@@ -81,6 +83,12 @@ class Put(NamedTuple):
     least_version: int = 0
 
 
+class Link(NamedTuple):
+    older: str
+    newer: str  # seems to correct the older
+    confidence: float
+
+
 @dataclass(slots=True)
 class Changes:
     """One transaction. It raises ConflictError, and changes nothing, unless every row still has
@@ -97,6 +105,10 @@ class Changes:
     # Opaque keys that stand for what must not come back. They outlast the rows.
     tombstones: list[str] = field(default_factory=list)
     lifted: list[str] = field(default_factory=list)  # tombstones to remove
+    # Applied in this order: rows that lose their links and wait, rows that wait no more, new links.
+    unlinked: list[str] = field(default_factory=list)
+    linked: list[str] = field(default_factory=list)
+    links: list[Link] = field(default_factory=list)
 
     def all_lifted(self) -> list[str]:
         """Storing a row lifts the tombstone of its id."""
@@ -147,7 +159,11 @@ class Searchable(Protocol):
         ...
 
 
-class Engine(Searchable, Protocol):
+class Linkable(Searchable, Protocol):
+    def commit(self, changes: Changes) -> None: ...
+
+
+class Engine(Linkable, Protocol):
     """Stores rows and offers candidates. Each call is one transaction and one round trip.
 
     `facts` may be cached. A read then raises ConflictError once they are out of date.
@@ -177,7 +193,6 @@ class Engine(Searchable, Protocol):
     def facts(self) -> Facts: ...
     def meta(self, key: str) -> str | None: ...
     def versions(self, store: Store) -> dict[str, int]: ...
-    def commit(self, changes: Changes) -> None: ...
     def record_uses(self, uses: Mapping[str, Use]) -> None: ...
     def size_in_bytes(self) -> int: ...
     def close(self) -> None: ...

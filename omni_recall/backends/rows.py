@@ -33,21 +33,30 @@ SEQ_COLUMN = 14  # among `selected_columns`
 
 
 def selected_columns(
-    content: str = "content", text: bool = True, absent: Sequence[str] = ()
+    json_object: str, content: str = "content", text: bool = True, absent: Sequence[str] = ()
 ) -> str:
-    """What `to_record` reads, from a table `t` joined to its use counts `u`."""
+    """What `to_record` reads, from a table `t` joined to its use counts `u`.
+    `json_object` is the engine's name for the aggregate that makes one."""
     content = f"t.{content}" if text else "''"
     kind = "null" if "kind" in absent else "t.kind"
+    # A table that lacks columns is of format 1, which has no links either.
+    links = (
+        f"(select cast({json_object}(newer, confidence) as text) "
+        "from omni_links where older = t.uid)"
+    )
     return (
         f"t.uid, {content}, t.created_at, t.source, t.category, t.importance, "
         "cast(t.metadata as text), t.scope, t.state, t.document, t.position, t.unlock_at, "
-        f"t.updated_at, t.version, t.seq, cast(t.details as text), u.uses, u.used_at, {kind}"
+        f"t.updated_at, t.version, t.seq, cast(t.details as text), u.uses, u.used_at, {kind}, "
+        f"{'null' if absent else links}"
     )
 
 
 def to_record(row: Sequence[Any], vectors: Vectors | None = None) -> Record:
     (uid, content, created, source, category, importance, metadata, scope, state) = row[:9]
     (document, position, unlock, updated, version, seq, details, uses, used, kind) = row[9:19]
+    links = orjson.loads(row[19] or "{}")
+    awaits_links = links.pop("", None) is not None
     # Rows written with plain SQL may hold nulls, and metadata that is not an object.
     metadata = orjson.loads(metadata) if metadata else None
     if not isinstance(metadata, dict):
@@ -70,6 +79,8 @@ def to_record(row: Sequence[Any], vectors: Vectors | None = None) -> Record:
         seq=seq,
         uses=uses or 0,
         used_at=parse_time(used),
+        links=links,
+        awaits_links=awaits_links,
         vectors=vectors,
         **from_kind(kind if kind in _KINDS else None),
         **(from_details(orjson.loads(details)) if details else {}),

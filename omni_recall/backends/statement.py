@@ -1,11 +1,12 @@
 """The SQL that both engines share. Users' text is only ever bound, never spliced in."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import islice
 from typing import Any
 
-from omni_recall.backends.engine import Filter, Read, Use
+from omni_recall.backends.engine import Changes, Filter, Read, Use
 from omni_recall.backends.rows import time_text
 from omni_recall.records import Record, Store
 
@@ -19,6 +20,7 @@ _ONLY = {
     "capsules": "t.unlock_at is not null",
     "unindexed": "t.terms is null",
     "new": "t.terms is null and t.fingerprint is null",
+    "unlinked": "t.uid in (select older from omni_links where newer = '')",
 }
 ORDERS = {
     "newest": "t.created_at desc, t.seq desc",
@@ -117,6 +119,24 @@ class Statement(ABC):
 
     def lift(self, keys: Sequence[str]) -> str:
         return f"delete from omni_tombstones where {self.among('key', keys)}"
+
+    def change_links(self, changes: Changes) -> Iterator[str]:
+        """A row that waits for its links has one to the empty id."""
+        if dropped := [*changes.unlinked, *(record.id for record in changes.deletes)]:
+            for column in ("older", "newer"):
+                yield f"delete from omni_links where {self.among(column, dropped)}"
+        if done := sorted(set(changes.linked).difference(changes.unlinked)):
+            yield f"delete from omni_links where newer = '' and {self.among('older', done)}"
+        rows = {(uid, ""): 0.0 for uid in set(changes.unlinked).difference(changes.linked)}
+        for older, newer, confidence in changes.links:
+            rows[older, newer] = max(confidence, rows.get((older, newer), 0))
+        values = (f"({self.bind(a)}, {self.bind(b)}, {each:f})" for (a, b), each in rows.items())
+        while some := list(islice(values, 200)):  # within SQLite's limit on parameters
+            yield (
+                f"insert into omni_links values {', '.join(some)} "
+                "on conflict (older, newer) do update set confidence = excluded.confidence "
+                "where excluded.confidence > omni_links.confidence"
+            )
 
     def add_uses(self, uses: Mapping[str, Use]) -> str:
         # Sorted, so that two writers lock rows in the same order.

@@ -9,10 +9,12 @@ from omni_recall.errors import UsageError
 from omni_recall.feedback import notice
 from omni_recall.lifecycle import documents
 from omni_recall.records import Origin, Record, State, Store
+from omni_recall.search.corrections import is_statement
 from omni_recall.storage.batch import Batch
 from omni_recall.storage.lookup import existing, load_unsealed, load_visible
 from omni_recall.storage.revisions import delete_summaries, require_changeable, reworded
 from omni_recall.storage.workspace import Workspace
+from omni_recall.stores.collection import Collection
 from omni_recall.stores.documents.stored import is_entry
 from omni_recall.stores.secrets import SecretGuard
 
@@ -49,6 +51,10 @@ def update(
             return update(workspace, record_id, guard, None, title, new.keywords)
         return documents.replace_text(workspace, new, new.content, guard)
     batch = Batch(workspace)
+    if new.content != old.content and is_statement(new) and not new.store.encrypted:
+        collection = Collection(workspace)
+        batch, new = collection.batch(), collection.embedded(new)
+        collection.link(batch, new, collection.neighbours(new))
     batch.write(replace(new, state=State.LIVE))
     delete_summaries(workspace, batch, [old])
     guard.commit(batch)

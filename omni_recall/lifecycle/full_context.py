@@ -13,6 +13,7 @@ from omni_recall.backends.engine import Filter, Read
 from omni_recall.errors import UsageError
 from omni_recall.records import Record, State, Store
 from omni_recall.results import Context, to_item
+from omni_recall.search.corrections import marked
 from omni_recall.storage.workspace import Workspace
 from omni_recall.stores.sensitive import SensitiveCollection
 from omni_recall.text.redaction import redact
@@ -51,6 +52,9 @@ def full_context(
     kept = list({record.id: record for record in due + notes + documents}.values())[:limit]
     entries = kept[: len(due)] + sorted(
         kept[len(due) :], key=lambda record: (record.created_at, record.seq), reverse=True
+    )
+    instructions, profiles, entries = (
+        marked(workspace.engine, live, records) for records in (instructions, profiles, entries)
     )
     context = Context(
         ai_instructions=[to_item(rule) for rule in instructions if rule.is_users_instruction],

@@ -6,8 +6,11 @@ from dataclasses import replace
 from omni_recall import validation
 from omni_recall.backends.engine import Filter
 from omni_recall.errors import UsageError
-from omni_recall.records import DEFAULT_SOURCE, MEMORY_TYPES, Hit, Record, Store, Written
+from omni_recall.records import DEFAULT_SOURCE, MEMORY_TYPES, Hit, Kind, Record, Store, Written
+from omni_recall.search.corrections import is_statement
+from omni_recall.search.subjects import CERTAIN, PLAUSIBLE, confidences
 from omni_recall.storage import lookup, revisions
+from omni_recall.storage.links import nearest, neighbourhood
 from omni_recall.stores.collection import Collection
 from omni_recall.stores.secrets import SecretGuard
 from omni_recall.text.titles import automatic_title
@@ -47,16 +50,31 @@ def store(
         raise UsageError(f"{record.category!r} is not a type. The types are {types}.")
     record, batch = collection.embedded(guard.protect_record(record)), collection.batch()
     merged = _memories(collection, merge_ids) if merge_ids else []
+    known = Filter(Store.MEMORIES, scopes=scopes, only="notes")
+    reads = neighbourhood(record), nearest(record, replace(known, kinds=(Kind.NOTE,)))
+    hits, (neighbours, seen) = collection.surroundings(record, known, _CANDIDATES, *reads)
     if merge_ids is None:
-        known = Filter(Store.MEMORIES, scopes=scopes, only="notes")
-        hits = collection.similar(record, known, 2 * _CANDIDATES)
-        if similar := [hit for hit in hits if hit.similarity >= SAME_SUBJECT]:
+        if similar := _on_its_subject(collection, record, [*seen, *(hit.record for hit in hits)]):
             return Written("held", None, tuple(similar[:_CANDIDATES]))
         batch.require_none(collection.unless_written_meanwhile(record, known))
-    batch.write(revisions.supersede(batch, merged, record))
+    record = revisions.supersede(batch, merged, record)
+    batch.write(record)
+    collection.link(batch, record, [*neighbours, *seen])
     revisions.delete_summaries(collection.workspace, batch, merged)
     guard.commit(batch)
     return Written("stored", record.id)
+
+
+def _on_its_subject(collection: Collection, record: Record, known: Sequence[Record]) -> list[Hit]:
+    """The notes that the record repeats or may correct, likeliest first."""
+    notes = list({note.id: note for note in known if is_statement(note)}.values())
+    judged = confidences(record, notes, [False] * len(notes), collection.vectorizer.calibration())
+    ranked = sorted(zip(judged, notes, strict=True), key=lambda pair: (-pair[0], -pair[1].seq))
+    return [
+        Hit(note, collection.likeness(record, note), doubtful=confidence < CERTAIN)
+        for confidence, note in ranked
+        if confidence >= PLAUSIBLE
+    ]
 
 
 def cluster(collection: Collection, anchor_id: str, threshold: float) -> list[Hit]:

@@ -12,6 +12,8 @@ from omni_recall.lifecycle.full_context import due_capsules
 from omni_recall.lifecycle.strength import strength
 from omni_recall.records import GLOBAL_SCOPE, Kind, Record, State, Store
 from omni_recall.results import Context, Item, to_item
+from omni_recall.search.corrections import marked
+from omni_recall.search.subjects import CERTAIN
 from omni_recall.showing import corrections_first, section
 from omni_recall.storage.workspace import Workspace
 
@@ -80,9 +82,10 @@ def _by_worth(notes: list[Record], now: datetime) -> list[Record]:
 
 
 def _corrected(workspace: Workspace, wanted: list[Record], scopes: Sequence[str]) -> list[Item]:
-    """A correction takes the place of what it ends. An instruction or profile entry stays below
-    a correction in its own section, since a wrong link must not silence it."""
-    items = {record.id: to_item(record) for record in wanted}
+    """A correction takes the place of a note that it certainly ends. Any other row stays below
+    its correction, since a wrong link must not silence it."""
+    reader = Filter(Store.MEMORIES, scopes=scopes)
+    items = {record.id: to_item(record) for record in marked(workspace.engine, reader, wanted)}
     latest = list(items.values())
     for _ in range(_MOST_HOPS):
         missing = {item["corrected_by"] for item in latest if "corrected_by" in item} - items.keys()
@@ -91,10 +94,16 @@ def _corrected(workspace: Workspace, wanted: list[Record], scopes: Sequence[str]
     for item in items.values():
         if item.get("corrected_by") not in items:
             item.pop("corrected_by", None)
+    doubtful = {
+        record.id
+        for record in wanted
+        if record.links and all(each < CERTAIN for id, each in record.links.items() if id in items)
+    }
     shown: dict[str, Item] = {}
     for item in corrections_first(list(items.values())):
         correction = shown.get(item.get("corrected_by", ""))
-        stays = correction and section(correction) == section(item) != "recent_memories"
+        beside = correction and section(correction) == section(item)
+        stays = beside and (section(item) != "recent_memories" or item["id"] in doubtful)
         if stays or "corrected_by" not in item:
             shown[item["id"]] = item
     return list(shown.values())

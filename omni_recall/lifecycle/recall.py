@@ -10,39 +10,31 @@ from omni_recall.backends.engine import Filter, Read
 from omni_recall.lifecycle.merging import SAME_SUBJECT
 from omni_recall.lifecycle.strength import strength
 from omni_recall.records import Hit, Record
+from omni_recall.search.corrections import marked
 from omni_recall.stores.collection import Collection, Query
-from omni_recall.text.duplicates import overlap
 from omni_recall.text.terms import terms
 
 # Strength can make up this much similarity, and no more, so it never hides a better answer.
 COMPARABLE = 0.02
 SAME_SITTING = timedelta(hours=1)
-_SPARE = 5
 _LINKS_TRIED = 10
-_NEARLY_THE_SAME = 0.85  # overlap
 
 
 def recall(collection: Collection, where: Filter, query: Query, expand: bool) -> list[Hit]:
     workspace, limit = collection.workspace, validation.limit(query.limit) or 0
     now = workspace.clock()
-    found = collection.search(where, replace(query, limit=limit and limit + _SPARE))
-    hits = [replace(hit, record=workspace.uses.current(hit.record)) for hit in found]
-    strengths = [strength(hit.record, now) for hit in hits]
-    # However often an outdated fact was used, it is no stronger than its correction.
-    for later, hit in enumerate(hits[:_LINKS_TRIED]):
-        for earlier in range(later):
-            better = hits[earlier].record
-            newer = better.created_at > hit.record.created_at
-            if newer and _corrects(better.content, hit.record.content):
-                strengths[later] = min(strengths[later], strengths[earlier])
-    order = sorted(range(len(hits)), key=lambda n: -hits[n].similarity - COMPARABLE * strengths[n])
-    hits = [hits[n] for n in order[:limit]]
+
+    def by_strength(found: list[Hit]) -> list[Hit]:
+        hits = [replace(hit, record=workspace.uses.current(hit.record)) for hit in found]
+        return sorted(hits, key=lambda h: -h.similarity - COMPARABLE * strength(h.record, now))
+
+    hits = collection.search(where, replace(query, limit=limit), by_strength)
     workspace.uses.add((hit.record.id for hit in hits), now)
-    return hits + _associations(collection, where, hits)[:limit] if expand else hits
-
-
-def _corrects(newer: str, older: str) -> bool:
-    return newer != older and overlap(newer, older) >= _NEARLY_THE_SAME
+    if not expand:
+        return hits
+    associations = _associations(collection, where, hits)[:limit]
+    records = marked(workspace.engine, where, [hit.record for hit in associations])
+    return hits + [replace(h, record=r) for h, r in zip(associations, records, strict=True)]
 
 
 def _associations(collection: Collection, where: Filter, hits: list[Hit]) -> list[Hit]:

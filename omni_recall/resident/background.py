@@ -6,12 +6,19 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from omni_recall.api.connections import Connections
-from omni_recall.errors import RecallError
+from omni_recall.errors import ModelError, RecallError
 from omni_recall.storage.backlog import embed_waiting
+from omni_recall.storage.links import link_waiting
 from omni_recall.storage.workspace import Workspace
 
 QUIET_SECONDS = 120
 _CHECK_SECONDS = 3600
+
+
+def _finish_backlog(workspace: Workspace) -> None:
+    with suppress(ModelError):  # notes can be linked by their words meanwhile
+        embed_waiting(workspace)
+    link_waiting(workspace)
 
 
 class BackgroundJobs:
@@ -26,7 +33,7 @@ class BackgroundJobs:
             return True
         workspaces = self._connections.in_use()
         if idle_seconds and (behind := [each for each in workspaces if each.backlog.is_set()]):
-            return self._start(embed_waiting, behind)
+            return self._start(_finish_backlog, behind)
         if idle_seconds < QUIET_SECONDS or time.monotonic() < self._next_check:
             return False
         from omni_recall.lifecycle.hygiene import daily_upkeep

@@ -1,126 +1,218 @@
-"""A correction ranks above what it corrects: "the port is 8081" above "the port is 8080"."""
+"""Whatever finds a fact brings its correction: "the port is 8081" above "the port is 8080"."""
 
-import re
-from collections.abc import Sequence
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from datetime import datetime
+from typing import NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
-from rapidfuzz.distance import LCSseq
-from rapidfuzz.process import cdist
-
-from omni_recall.records import Record
-from omni_recall.search.calibration import Calibration
-from omni_recall.search.context import Column
-from omni_recall.search.query import Query
-from omni_recall.search.signals import Evidence
-from omni_recall.text.dates.vocabulary import CHINESE_NUMERALS, WEEKDAY
-from omni_recall.text.terms import terms
-
-Pairs = NDArray[np.bool_]
-
-_NEARLY_THE_SAME, _SAME_POINT, _SAME_SUBJECT = 0.9, 0.8, 0.74  # likeness
-# An older row that leads by more than this in `meaning` was singled out by the query. Where both
-# may hold ("the user likes jazz" does not correct "the user likes cats"), it takes less.
-_LEAD_IF_SURE, _LEAD_IF_UNSURE = 0.45, 0.18
-_CHANGE = re.compile(
-    r"\b(?:correction|actually|instead|no longer|(?:is|are) now|changed|switched|moved|renamed)\b"
-    r"|更正|改[到为成用]|换[到成]|搬到|不再|现在是"
+from omni_recall.backends.engine import Filter, Read, Searchable
+from omni_recall.records import (
+    SEARCHABLE_STATES,
+    SUMMARY_SOURCE,
+    Hit,
+    Kind,
+    Record,
 )
-_COMPARED_CHARACTERS = 400
-_STATEMENT_BYTES = 300
+from omni_recall.search.subjects import CERTAIN, LIKELY, Wording
+from omni_recall.text.dates.periods import asked_period
+from omni_recall.text.terms import CJK_CHARACTER, identifiers, terms, words
+
+SPARE_HITS = 5  # to ask for past the limit, in case one restates a turn above it
+_LONGEST_CHAIN = 8
+_MOST_BROUGHT = 2  # chains for one hit
+_CLOSE_BEHIND = 0.03  # in similarity: a doubtful correction must answer nearly as well to lead
+_COMPARED_TURNS = 20
 _SEARCHED_CHARACTERS = 4000
-_VALUES = re.compile(
-    rf"\b(?:not|no longer|never|always|now|{WEEKDAY}s?)\b|n't"
-    rf"|[\W\d不没{CHINESE_NUMERALS}]"
-)
 
 
-def write_order(record: Record) -> tuple[float, int]:
-    return (record.updated_at or record.created_at).timestamp(), record.seq
+class _Correction(NamedTuple):
+    record: Record
+    confidence: float
 
 
-def find_corrections(
-    evidence: Evidence,
-    indexes: list[int],
+def is_statement(record: Record) -> bool:
+    """Only these are linked. People talk of one subject again and again, and so do documents,
+    without the later correcting the earlier."""
+    return record.kind is Kind.NOTE and record.source != SUMMARY_SOURCE
+
+
+def is_later(first: Record, second: Record, now: datetime) -> bool:
+    """By their dates, unless the order of storing is better evidence."""
+    pair = (first, second)
+    in_the_future = any(
+        _worded_at(each) > (each.arrived_at or now) for each in pair if not each.history
+    )
+    written_here = all(each.origin and not each.arrived_at and not each.history for each in pair)
+    if in_the_future or written_here:
+        return first.seq > second.seq
+    return (_worded_at(first), first.seq) > (_worded_at(second), second.seq)
+
+
+def _worded_at(record: Record) -> datetime:
+    """A new title or keyword does not make a text newer."""
+    if record.updated_at is None:
+        return record.created_at
+    moment = record.updated_at
+    for revision in reversed(record.history):
+        if revision.content != record.content:
+            break
+        moment = revision.time
+    return moment
+
+
+def marked(engine: Searchable, where: Filter, records: Sequence[Record]) -> list[Record]:
+    """The records, with `corrected_by` where this reader may see a correction."""
+    visible = _with_successors(engine, where, records)
+    return [_marked(record, visible) for record in records]
+
+
+def with_corrections(
+    engine: Searchable, where: Filter, hits: Sequence[Hit], query: str, limit: int, now: datetime
+) -> list[Hit]:
+    """Cuts hits, best first, to the limit, with each correction beside what it corrects."""
+    by_id = {hit.record.id: hit for hit in _with_restated_turns(hits, now)}
+    best = _best(list(by_id.values()), limit)
+    spare = {id: hit.record for id, hit in by_id.items()}
+    visible = _with_successors(engine, where, [hit.record for hit in best], spare)
+    placed: dict[str, Hit] = {}
+    for rank, hit in enumerate(best):
+        if hit.record.id in placed:
+            continue
+        # Doubtful corrections may take only a few of the places that the query earned.
+        has_room = limit > 1 and rank < math.ceil(limit / 3)
+        before: list[Hit] = []
+        after: list[Hit] = []
+        for correction, confidence in _corrections(hit.record, visible):
+            found = by_id.get(correction.id)
+            wanted = confidence >= LIKELY or has_room or found in best
+            if wanted and _passes(correction, where):
+                moved = _beside(hit, found or Hit(correction, 0))
+                close = found is not None and hit.similarity - found.similarity <= _CLOSE_BEHIND
+                leads = confidence >= LIKELY or close
+                if leads and not _singled_out(hit.record, correction, confidence, query, now):
+                    before.append(moved)
+                else:
+                    after.append(moved)
+        for each in (*before, hit, *after):
+            placed.setdefault(each.record.id, each)
+    shown = list(placed.values())[:limit]
+    return [replace(hit, record=_marked(hit.record, visible)) for hit in shown]
+
+
+def _best(hits: list[Hit], limit: int) -> list[Hit]:
+    """Where room is short, summaries give way first: the memories they stand for are searched."""
+    summaries = [hit.record.id for hit in reversed(hits) if hit.record.source == SUMMARY_SOURCE]
+    spare = summaries[: max(0, len(hits) - limit)]
+    return [hit for hit in hits if hit.record.id not in spare][:limit]
+
+
+def _with_restated_turns(hits: Sequence[Hit], now: datetime) -> Iterator[Hit]:
+    """Turns have no stored links. Among those found, one may repeat another with a change."""
+    turns = [
+        (hit.record, Wording(hit.record.content))
+        for hit in hits[:_COMPARED_TURNS]
+        if hit.record.kind is Kind.CONVERSATION
+    ]
+    links: dict[str, dict[str, float]] = {}
+    for older, was in turns:
+        for newer, says in turns:
+            if says.restates(was) and is_later(newer, older, now) and older.id not in newer.links:
+                links.setdefault(older.id, dict(older.links))[newer.id] = 1.0
+    for hit in hits:
+        if hit.record.id in links:
+            hit = replace(hit, record=replace(hit.record, links=links[hit.record.id]))
+        yield hit
+
+
+def _with_successors(
+    engine: Searchable,
+    where: Filter,
     records: Sequence[Record],
-    calibration: Calibration | None,
-) -> Pairs:
-    """True at [newer, older] where the first must not rank below the second."""
-    texts = [record.content[:_COMPARED_CHARACTERS].casefold() for record in records]
-    eligible = _eligible(records, evidence.dates["on date"][indexes])
-    worded_alike = eligible & _worded_alike(texts)
-    likeness = _likeness(records, calibration)
-    announces_change = np.array([bool(_CHANGE.search(text)) for text in texts])[:, None]
-    # People talk of one subject again and again, and long texts on one subject are all alike,
-    # without the later correcting the earlier.
-    short = np.array([len(text.encode()) < _STATEMENT_BYTES for text in texts])
-    statements = eligible & _both(short & ~evidence.threads.is_turn[indexes])
-
-    nearly_the_same = likeness >= _NEARLY_THE_SAME
-    changes_same_subject = announces_change & (likeness >= _SAME_SUBJECT)
-    sure_by_wording = worded_alike & (nearly_the_same | announces_change)
-    sure_by_meaning = statements & (nearly_the_same | changes_same_subject)
-    same_point = worded_alike | (likeness >= _SAME_POINT)
-
-    meaning = evidence.meaning[indexes]
-    older_leads_by = meaning - meaning[:, None]
-    sure = (sure_by_wording | sure_by_meaning) & (older_leads_by <= _LEAD_IF_SURE)
-    likely = statements & same_point & (older_leads_by <= _LEAD_IF_UNSURE)
-    pairs: Pairs = _differ_in_a_value(texts, worded_alike) | sure | likely
-    return pairs & ~_singled_out(evidence.query, records, pairs)
+    at_hand: Mapping[str, Record] | None = None,
+) -> dict[str, Record]:
+    """The records, and every row that their links lead to and that the reader may see."""
+    visible = {record.id: record for record in records} | dict(at_hand or {})
+    followed = {record.id for record in records}
+    wanted = {later for record in records for later in record.links} - followed
+    for _ in range(_LONGEST_CHAIN):
+        followed |= wanted
+        if unread := sorted(wanted - visible.keys()):
+            reads = (
+                Read(Filter(store, SEARCHABLE_STATES, where.scopes, ids=unread))
+                for store in {record.store for record in records if record.links}
+            )
+            visible |= {row.id: row for rows in engine.read(*reads) for row in rows}
+        reached = [visible[id] for id in wanted if id in visible]
+        wanted = {id for row in reached for id, each in row.links.items() if each >= LIKELY}
+        wanted -= followed
+    return visible
 
 
-def _eligible(records: Sequence[Record], on_date: Column) -> Pairs:
-    """The first is newer, neither is part of a document, and the query's date fits it no worse."""
-    oldest_first = sorted(range(len(records)), key=lambda index: write_order(records[index]))
-    recency = np.argsort(oldest_first)
-    newer: Pairs = recency[:, None] > recency
-    notes = _both(np.array([record.document is None for record in records]))
-    return newer & notes & (on_date[:, None] >= on_date)
+def _corrections(record: Record, visible: Mapping[str, Record]) -> list[_Correction]:
+    """For each of its best links, the end of that chain and then the row that was linked."""
+    found: dict[str, _Correction] = {}
+    for linked, confidence in _linked(record, visible)[:_MOST_BROUGHT]:
+        if found and confidence < LIKELY:
+            break
+        for each in (_end_of_chain(record, linked, visible), linked):
+            found.setdefault(each.id, _Correction(each, confidence))
+    return list(found.values())
 
 
-def _both(flags: NDArray[np.bool_]) -> Pairs:
-    return flags[:, None] & flags
+def _end_of_chain(start: Record, record: Record, visible: Mapping[str, Record]) -> Record:
+    """It goes on only through likely links, or it would drift to another subject."""
+    seen = {start.id, record.id}
+    while onward := [each for each in _linked(record, visible) if each.record.id not in seen]:
+        if onward[0].confidence < LIKELY:
+            break
+        record = onward[0].record
+        seen.add(record.id)
+    return record
 
 
-def _involved(pairs: Pairs) -> list[int]:
-    return list(np.flatnonzero(pairs.any(axis=0) | pairs.any(axis=1)))
+def _linked(record: Record, visible: Mapping[str, Record]) -> list[_Correction]:
+    """The likeliest first, and of equals the last stored."""
+    found = [_Correction(visible[id], each) for id, each in record.links.items() if id in visible]
+    return sorted(found, key=lambda each: (each.confidence, each.record.seq), reverse=True)
 
 
-def _worded_alike(texts: Sequence[str]) -> Pairs:
-    lengths = np.array([len(text) for text in texts])
-    shared = cdist(texts, texts, scorer=LCSseq.similarity)
-    shorter, longer = np.minimum.outer(lengths, lengths), np.maximum.outer(lengths, lengths)
-    alike: Pairs = (shared >= 0.8 * shorter) & (shared >= 0.55 * longer)
-    return alike
+def _marked(record: Record, visible: Mapping[str, Record]) -> Record:
+    corrections = _corrections(record, visible)
+    return replace(record, corrected_by=corrections[0].record.id) if corrections else record
 
 
-def _differ_in_a_value(texts: Sequence[str], among: Pairs) -> Pairs:
-    """The same words but for a number, a weekday or a negation."""
-    templates = np.arange(len(texts))  # the first text that is the same without its values
-    first_with: dict[str, int] = {}
-    for index in _involved(among):
-        templates[index] = first_with.setdefault(_VALUES.sub("", texts[index]), index)
-    same: Pairs = among & (templates[:, None] == templates)
-    return same
+def _passes(record: Record, where: Filter) -> bool:
+    """A caller who asks for one category gets no other, though `corrected_by` may name one."""
+    return where.categories is None or record.category in where.categories
 
 
-def _likeness(records: Sequence[Record], calibration: Calibration | None) -> Column:
-    """Between the rows that were read with their vectors; 0 elsewhere."""
-    likeness = np.zeros((len(records), len(records)))
-    known = {n: record.vectors[0] for n, record in enumerate(records) if record.vectors is not None}
-    if calibration and known:
-        vectors = np.array([*known.values()])
-        likeness[np.ix_([*known], [*known])] = calibration.likenesses(vectors @ vectors.T)
-    return likeness
+def _beside(hit: Hit, correction: Hit) -> Hit:
+    """The correction, with the score of the hit that brings it."""
+    signals = None
+    if hit.signals is not None:
+        own = correction.signals or {}
+        signals = own | {"newer twin": sum(hit.signals.values()) - sum(own.values())}
+    return replace(correction, similarity=hit.similarity, signals=signals)
 
 
-def _singled_out(query: Query, records: Sequence[Record], among: Pairs) -> Pairs:
-    """The older holds a word of the query that the newer lacks."""
+def _singled_out(
+    older: Record, newer: Record, confidence: float, query: str, now: datetime
+) -> bool:
+    """Whether the query asks for the older row in particular, which then keeps its place."""
+    period, query = asked_period(query, now.date())
+    if period:
+        days = [each.created_at.astimezone(now.tzinfo).date() for each in (older, newer)]
+        if period.start <= days[0] < period.end <= days[1]:
+            return True
+    was, says = (set(terms(each.text[:_SEARCHED_CHARACTERS])) for each in (older, newer))
     # Not pairs of Chinese characters: a 不 put between two of them breaks the pair.
-    words = [term for term in query.terms if term not in query.pairs]
-    held = np.zeros((len(records), len(words)))
-    for index in _involved(among):
-        found = set(terms(records[index].text[:_SEARCHED_CHARACTERS]))
-        held[index] = [word in found for word in words]
-    return (1 - held) @ held.T > 0
+    asked = {term for term in terms(query) if len(term) == 1 or not CJK_CHARACTER.match(term)}
+    only_in_older = asked & was - says
+    if confidence < LIKELY:
+        return bool(only_in_older) and not asked & says - was
+    looked_up = len(words(query)) == 1
+    if only_in_older.intersection(identifiers(query)) and (looked_up or confidence < CERTAIN):
+        return True
+    # A question is often worded like the fact that it remembers, so words alone do not count.
+    return bool(only_in_older) and Wording(older.content).is_worded_like(Wording(newer.content))

@@ -10,11 +10,10 @@ import numpy as np
 
 from omni_recall.backends.candidates import Probe
 from omni_recall.backends.engine import Filter, Read, Searchable
-from omni_recall.records import SUMMARY_SOURCE, Hit, Record
+from omni_recall.records import Hit, Record
 from omni_recall.search import rerank, scoring
 from omni_recall.search.calibration import Calibration
 from omni_recall.search.context import Column
-from omni_recall.search.corrections import find_corrections, write_order
 from omni_recall.search.query import read_query
 from omni_recall.search.scoring import Curve
 from omni_recall.search.signals import DAYS_AFTER, Evidence, Signals
@@ -24,7 +23,6 @@ SEEDS, REACH = 24, 3
 _CORRECTION_BEHIND = 6.0  # the furthest that a correction is looked for behind what it corrects
 _SPARE = 4  # rows read past the limit, in case one corrects a winner
 _WITH_VECTORS = 6  # the best rows are also checked for corrections in other words
-_MOST_COMPARED = 40
 _CLOSING = " \t\r\n.!?。！？"
 
 
@@ -70,14 +68,7 @@ def find(engine: Searchable, where: Filter, request: Request) -> list[Hit]:
         hits = _ranked(evidence, indexes, winners, parts, curve, request)
     ranked = set(ids)
     hits += [Hit(record, 0.0) for id, record in records.items() if id not in ranked]
-    return _truncated([hit for hit in hits if hit.similarity >= request.threshold], request.limit)
-
-
-def _truncated(hits: list[Hit], limit: int) -> list[Hit]:
-    """Where room is short, summaries give way first: the memories they stand for are searched."""
-    summaries = [hit.record.id for hit in reversed(hits) if hit.record.source == SUMMARY_SOURCE]
-    spare = summaries[: max(0, len(hits) - limit)]
-    return [hit for hit in hits if hit.record.id not in spare][:limit]
+    return [hit for hit in hits if hit.similarity >= request.threshold][: request.limit]
 
 
 def gather(engine: Searchable, where: Filter, request: Request) -> Evidence | None:
@@ -147,17 +138,12 @@ def _ranked(
     verbatim = [record.content.strip(_CLOSING).casefold() == asked for record in records]
     exact = np.where(verbatim, np.maximum(scored, curve.verbatim), scored)
 
-    # Comparing every pair of a long list would cost more than its tail is worth.
-    some = [n for n in range(len(records)) if n < _MOST_COMPARED or n >= len(records) - _SPARE]
-    corrects = find_corrections(
-        evidence, [indexes[n] for n in some], [records[n] for n in some], request.calibration
-    )
-    best_corrected = np.where(corrects, exact[some], -np.inf).max(axis=1)
-    margins = exact.copy()
-    margins[some] = np.maximum(exact[some], best_corrected)
-    parts = parts | {"verbatim": exact - scored, "newer twin": margins - exact}
+    margins, parts = exact, parts | {"verbatim": exact - scored}
 
-    order = sorted(range(len(records)), key=lambda n: (margins[n], write_order(records[n])))
+    order = sorted(
+        range(len(records)),
+        key=lambda n: (margins[n], records[n].updated_at or records[n].created_at, records[n].seq),
+    )
     similarities = curve.similarity(margins).tolist()
     return [
         Hit(records[n], similarities[n], _explained(parts, n) if request.explain else None)

@@ -4,9 +4,10 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from omni_recall.backends.candidates import IndexEntry
-from omni_recall.backends.engine import Changes, Filter, Put
+from omni_recall.backends.engine import Changes, Filter, Link, Put
 from omni_recall.feedback import checkpoint
 from omni_recall.records import SEARCHABLE_STATES, Record, Store
+from omni_recall.search.corrections import is_statement
 from omni_recall.search.indexing import index_entry
 from omni_recall.storage.encryption import encrypt, store_cipher
 from omni_recall.storage.vectorizer import PrivateVectorizer, Vectorizer
@@ -31,6 +32,16 @@ class Batch:
     def write(self, *records: Record) -> None:
         """New, reworded or newly visible records. Those without vectors are embedded."""
         self._written += records
+        self.unlink(*records)
+
+    def unlink(self, *records: Record) -> None:
+        """Drops their links, and queues them for new ones."""
+        self.changes.unlinked += [record.id for record in records if is_linked(record)]
+
+    def link(self, record: Record, links: list[Link]) -> None:
+        """The links of a record that is written or unlinked here, which then need not wait."""
+        self.changes.linked.append(record.id)
+        self.changes.links += links
 
     def amend(self, *records: Record) -> None:
         """Records whose text is as stored, which keep their vectors while they are searchable."""
@@ -68,9 +79,17 @@ class Batch:
                 self.use_key(cipher := store_cipher(workspace), stored_key)
             secret = _embedded(secret, PrivateVectorizer(workspace))
             self.write_encrypted(*(encrypt(record, cipher) for record in secret))
-        if any((changes.puts, changes.deletes, changes.meta, changes.tombstones, changes.lifted)):
+        keys = (changes.meta, changes.tombstones, changes.lifted, changes.unlinked)
+        if any((changes.puts, changes.deletes, *keys)):
             checkpoint()
             workspace.engine.commit(changes)
+        if set(changes.unlinked).difference(changes.linked):
+            workspace.links_checked.clear()
+
+
+def is_linked(record: Record) -> bool:
+    """Whether the store keeps links for it."""
+    return record.state in SEARCHABLE_STATES and not record.store.encrypted and is_statement(record)
 
 
 def put(record: Record, keep_vectors: bool = False) -> Put:

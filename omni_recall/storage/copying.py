@@ -5,10 +5,10 @@ from dataclasses import replace
 
 import orjson
 
-from omni_recall.backends.engine import Changes, Contents, Filter, Put, Read
+from omni_recall.backends.engine import Changes, Contents, Filter, Link, Put, Read
 from omni_recall.feedback import checkpoint
 from omni_recall.records import Record, Store
-from omni_recall.storage.batch import UNINDEXED, put
+from omni_recall.storage.batch import UNINDEXED, is_linked, put
 
 _PAGE = 1000
 
@@ -19,14 +19,20 @@ def pages(source: Contents, least_version: int = 0, resize: bool = False) -> Ite
     space = source.meta.get("space")
     dimensions = orjson.loads(space)["dimensions"] if space and resize else None
     yield Changes(meta=source.meta, dimensions=dimensions)
+    links: list[Link] = []
     for store in Store:
         where = Filter(store, None)
         while rows := source.rows.read(Read(where, _PAGE, "stored", vectors=True))[0]:
             checkpoint()
             puts = (_as_new(source.upgraded(row)) for row in rows)
-            yield Changes([each._replace(least_version=least_version) for each in puts])
+            links += (Link(row.id, *link) for row in rows for link in row.links.items())
+            yield Changes(
+                [each._replace(least_version=least_version) for each in puts],
+                unlinked=[row.id for row in rows if is_linked(row)],  # the source may have none
+            )
             where = where.added_since(rows)
-    yield Changes(tombstones=source.tombstones)  # last, since storing a row lifts its own
+    # Last, since storing a row lifts its tombstone and drops its links.
+    yield Changes(tombstones=source.tombstones, links=links)
 
 
 def versions(source: Contents) -> dict[str, int]:

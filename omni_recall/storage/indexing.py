@@ -42,6 +42,7 @@ def index_new_rows(workspace: Workspace) -> int:
             batch = Batch(workspace)
             batch.amend(*promoted)
             batch.amend(*(replace(r, arrived_at=now) if r.id in arriving else r for r in rows))
+            batch.unlink(*rows)
             batch.commit()
             done += len(rows)
     if workspace.engine.facts().unindexed:  # plain SQL deleted rows, and any commit recounts

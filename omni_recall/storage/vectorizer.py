@@ -133,6 +133,12 @@ def stored_calibration(engine: Engine, space: str | None) -> Calibration | None:
     return Calibration.from_json(stored) if stored else None
 
 
+def known_calibration(workspace: Workspace) -> Calibration | None:
+    """That of the stored vectors, without asking any model."""
+    space = workspace.engine.facts().space
+    return stored_calibration(workspace.engine, space) if space else None
+
+
 def _calibration_key(space: str | None) -> str:
     # By model, so that a caller who has yet to learn of a `reembed` cannot get the next one's.
     return f"calibration {space}"

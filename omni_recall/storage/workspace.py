@@ -29,7 +29,7 @@ class Workspace:
     engine: Engine  # the store's own, or while that cannot be brought up to date, a copy
     uses: UseCounter
     clock: Clock
-    # Set when a call leaves rows unembedded for lack of time.
+    # Set when a call leaves rows unembedded or unlinked for lack of time.
     backlog: threading.Event = field(default_factory=threading.Event)
     _kept: dict[object, Any] = field(default_factory=dict, repr=False)
     _generation: object = None
@@ -41,6 +41,11 @@ class Workspace:
     def on(self, engine: Engine) -> "Workspace":
         """The same caller at another store."""
         return Workspace(self.settings, engine, UseCounter(engine), self.clock)
+
+    @property
+    def links_checked(self) -> threading.Event:
+        """Clear when notes may have joined the queue for links."""
+        return self.keep("links checked", threading.Event)
 
     def keep(self, key: object, make: Callable[[], Result]) -> Result:
         """Something costly that lasts between this caller's calls, and is no other caller's."""

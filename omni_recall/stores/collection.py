@@ -1,13 +1,19 @@
 """A store that can be listed and searched. Memories, profiles and instructions use it as it is."""
 
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from omni_recall import validation
 from omni_recall.backends.candidates import Probe
-from omni_recall.backends.engine import Filter, Read, Searchable
+from omni_recall.backends.engine import Filter, Linkable, Read
+from omni_recall.backends.statement import by_store
+from omni_recall.errors import StorageError
 from omni_recall.lazy import lazy
 from omni_recall.records import Hit, Record, State
+from omni_recall.search.corrections import SPARE_HITS, marked, with_corrections
 from omni_recall.search.finder import Request, find
+from omni_recall.storage import links
 from omni_recall.storage.backlog import ready_vectorizer
 from omni_recall.storage.batch import Batch
 from omni_recall.storage.kinds import settle_kinds
@@ -17,6 +23,7 @@ from omni_recall.text.duplicates import fingerprint, overlap
 from omni_recall.text.terms import terms
 
 _PROBE_TERMS = 64
+_LINKED_ON_DEMAND = 5  # of the best hits
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,18 +52,24 @@ class Collection:
         return hits
 
     def newest(self, where: Filter, limit: int | None) -> list[Record]:
-        return self.workspace.read(replace(where, states=(State.LIVE,)), limit)
+        listed = self.workspace.read(replace(where, states=(State.LIVE,)), limit)
+        return marked(self._rows, where, listed)
 
-    def search(self, where: Filter, query: Query) -> list[Hit]:
+    def search(
+        self, where: Filter, query: Query, reorder: Callable[[list[Hit]], list[Hit]] = list
+    ) -> list[Hit]:
+        """`reorder` is applied before corrections take their places, so it cannot undo them."""
         settings, limit = self.workspace.settings, validation.limit(query.limit)
         text = validation.text(query.text or "", "The query", validation.LONGEST_QUERY)
         threshold = validation.fraction(query.threshold, "threshold")
         if limit == 0 or self._is_new(where):
             return []
         calibration = self.vectorizer.calibration()
+        links.link_in_passing(self.workspace)  # what was embedded just now
+        limit = limit or settings.max_recall_items
         request = Request(
             query=text,
-            limit=limit or settings.max_recall_items,
+            limit=limit + SPARE_HITS,
             threshold=threshold,
             now=self.workspace.clock(),
             embed=self.vectorizer.query if calibration else None,
@@ -65,7 +78,25 @@ class Collection:
             deep=settings.embeddings.cache if query.deep else None,
             explain=query.explain,
         )
-        return find(self._rows, where, request)
+        hits = self._linked(reorder(find(self._rows, where, request)), request)
+        return with_corrections(self._rows, where, hits, text, limit, request.now)
+
+    def _linked(self, hits: list[Hit], request: Request) -> list[Hit]:
+        """The best hits do not wait for the queue of links to reach them."""
+        waiting = [hit.record for hit in hits[:_LINKED_ON_DEMAND] if hit.record.awaits_links]
+        for store, records in by_store(waiting).items():
+            with suppress(StorageError):  # a read-only store can still be searched
+                where = Filter(store, ids=[record.id for record in records])
+                links.link_stored(self._rows, where, request.calibration, request.now)
+                (rows,) = self._rows.read(Read(replace(where, ids=[hit.record.id for hit in hits])))
+                found = {row.id: row.links for row in rows}
+                hits = [
+                    replace(hit, record=replace(hit.record, links=found[hit.record.id]))
+                    if hit.record.id in found
+                    else hit
+                    for hit in hits
+                ]
+        return hits
 
     def with_kind(self, record: Record) -> tuple[Record, list[Record]]:
         """Also returns the stored notes that it shows to be turns."""
@@ -77,6 +108,12 @@ class Collection:
 
     def similar(self, record: Record, where: Filter, count: int) -> list[Hit]:
         """The rows most like an embedded record, and any with its very wording, likest first."""
+        return self.surroundings(record, where, count)[0]
+
+    def surroundings(
+        self, record: Record, where: Filter, count: int, *more: Read
+    ) -> tuple[list[Hit], list[list[Record]]]:
+        """What `similar` gives, and the rows of other reads, in one round trip."""
         if record.vectors is None:
             wanted = tuple(dict.fromkeys(terms(record.text)))[:_PROBE_TERMS]
             probe = Probe(None, wanted, seeds=count)
@@ -84,11 +121,20 @@ class Collection:
             probe = Probe(record.vectors[0], (), seeds=count)
         same_wording = replace(where, fingerprint=fingerprint(record.content))
         found = self._rows.read(
-            Read(where, vectors=True, near=probe), Read(same_wording, count, vectors=True)
+            Read(where, vectors=True, near=probe), Read(same_wording, count, vectors=True), *more
         )
-        others = {row.id: row for rows in found for row in rows if row.id != record.id}
+        others = {row.id: row for rows in found[:2] for row in rows if row.id != record.id}
         hits = [Hit(row, self.likeness(record, row)) for row in others.values()]
-        return sorted(hits, key=lambda hit: (-hit.similarity, -hit.record.seq))
+        return sorted(hits, key=lambda hit: (-hit.similarity, -hit.record.seq)), found[2:]
+
+    def neighbours(self, record: Record) -> list[Record]:
+        return self._rows.read(links.neighbourhood(record))[0]
+
+    def link(self, batch: Batch, record: Record, neighbours: Sequence[Record]) -> None:
+        """Links a record as the latest word on its subject, when the batch commits."""
+        batch.unlink(record)
+        others = {row.id: row for row in neighbours if row.id not in (record.id, *record.replaces)}
+        batch.link(record, links.find_links(record, others.values(), self.vectorizer.calibration()))
 
     def likeness(self, first: Record, second: Record) -> float:
         if first.content == second.content:
@@ -106,7 +152,7 @@ class Collection:
         return replace(where, fingerprint=fingerprint(record.content))
 
     @property
-    def _rows(self) -> Searchable:
+    def _rows(self) -> Linkable:
         return self.workspace.engine
 
     def _is_new(self, where: Filter) -> bool:

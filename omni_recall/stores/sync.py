@@ -1,12 +1,16 @@
 """Stores a text unless it says nothing new. The same for every store that can be searched."""
 
 from dataclasses import replace
+from datetime import datetime
 
 from omni_recall import validation
 from omni_recall.backends.engine import Filter
 from omni_recall.errors import UsageError
 from omni_recall.records import Record, Revision, State, Store, Written
+from omni_recall.search.corrections import is_later
+from omni_recall.search.subjects import CERTAIN
 from omni_recall.storage import lookup, revisions
+from omni_recall.storage.links import neighbourhood
 from omni_recall.stores.collection import Collection
 from omni_recall.stores.documents.stored import is_entry, load_documents, name_of
 from omni_recall.stores.secrets import SecretGuard
@@ -36,9 +40,9 @@ def sync(
     record, promoted = collection.with_kind(guard.protect_record(record))
     record = collection.embedded(record)
     wording = fingerprint(record.content)
-    hits = [
-        hit for hit in collection.similar(record, where, _COMPARED) if hit.record.id != replaces
-    ]
+    hits, (neighbours,) = collection.surroundings(record, where, _COMPARED, neighbourhood(record))
+    hits = [hit for hit in hits if hit.record.id != replaces]
+    neighbours += [hit.record for hit in hits]
     same = [hit for hit in hits if fingerprint(hit.record.content) == wording]
     twins = [
         hit
@@ -51,25 +55,37 @@ def sync(
     repeated = [hit for hit in same if hit.similarity >= threshold or threshold <= NEAR_DUPLICATE]
     if repeated:
         known = max(repeated, key=lambda hit: hit.record.created_at)
-        superseded = any(twin.record.created_at > known.record.created_at for twin in twins)
-        revived = superseded or known.record.state is not State.LIVE
+        corrections = [known.record.links.get(other.id, 0) for other in neighbours]
+        superseded = max(corrections) >= CERTAIN or any(
+            _follows(twin.record, known.record, record.created_at) for twin in twins
+        )
+        newer = record.created_at > known.record.created_at
+        revived = superseded or (newer and known.record.state is not State.LIVE)
         # The user's saying what an agent had saved makes it the user's own instruction.
         confirmed = known.record.is_agents_instruction and record.is_users_instruction
         changeable = revisions.may_change(known.record, record.origin)
-        newer = record.created_at > known.record.created_at
-        if not outdated and not confirmed and not (revived and newer and changeable):
+        if not outdated and not confirmed and not (revived and changeable):
+            if any(corrections) and changeable:  # said again, it ends what seemed to end it
+                collection.link(batch, known.record, neighbours)
+                batch.commit()
             return Written("duplicate", known.record.id, (known,))
         record = _restated(known.record, record) if changeable else known.record
     elif not same and not any(fingerprint(old.content) == wording for old in outdated):
         batch.require_none(collection.unless_written_meanwhile(record, where))
     batch.amend(*(turn for turn in promoted if turn.id not in (record.id, replaces)))
-    batch.write(revisions.supersede(batch, outdated, record))
+    record = revisions.supersede(batch, outdated, record)
+    batch.write(record)
+    collection.link(batch, record, neighbours)
     revisions.delete_summaries(collection.workspace, batch, outdated)
     guard.commit(batch)
     named = [
         hit for hit in hits if hit in twins or (hit not in same and hit.similarity >= threshold)
     ]
     return Written("stored", record.id, tuple(named[:_NAMED]))
+
+
+def _follows(twin: Record, known: Record, now: datetime) -> bool:
+    return twin.id in known.links or (known.id not in twin.links and is_later(twin, known, now))
 
 
 def _restated(known: Record, again: Record) -> Record:

@@ -99,7 +99,7 @@ def test_a_supabase_like_database_works_and_shows_its_api_roles_nothing(open_mem
     tables = run_sql(
         database, "select tablename, rowsecurity from pg_tables where schemaname = 'public'"
     )
-    assert len(tables) == 11 and all(secured for _, secured in tables)
+    assert len(tables) == 12 and all(secured for _, secured in tables)
     for statement in (*(f"select from {name}" for name, _ in tables), "select omni_facts()"):
         with pytest.raises(Exception, match="permission denied"):
             run_sql(database, f"set role anon; {statement}")

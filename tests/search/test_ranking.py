@@ -264,4 +264,9 @@ def test_deep_lifts_the_answer_and_keeps_the_scale(memory, name, query, answer):
         return [answer in item["content"] for item in items].index(True)
 
     assert rank(deep) < min(rank(plain), 5)
-    assert [item["similarity"] for item in deep] == [item["similarity"] for item in plain]
+    # A correction takes the similarity of what it corrects, wherever that stands.
+    same = min(
+        (n for items in (plain, deep) for n, i in enumerate(items) if "corrected_by" in i),
+        default=30,
+    )
+    assert [item["similarity"] for item in deep[:same]] == [i["similarity"] for i in plain[:same]]

@@ -27,6 +27,7 @@ class Entry(TypedDict):
     scope: NotRequired[str]
     document: NotRequired[str]
     corrected_by: NotRequired[str]
+    doubtful: NotRequired[bool]
 
 
 class Reported(TypedDict):

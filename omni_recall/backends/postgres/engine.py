@@ -168,7 +168,7 @@ class PostgresEngine:
         self._known_facts()
         with self._changing_schema():
             wanted = pages(self._contents())
-            for table in (*Store, "omni_uses", "omni_passages", "omni_tombstones"):
+            for table in (*Store, "omni_uses", "omni_passages", "omni_tombstones", "omni_links"):
                 self._execute(f"delete from {table}")
             self._execute("delete from omni_meta where key <> 'format'")
             for changes in wanted:
@@ -218,7 +218,10 @@ class PostgresEngine:
     def _rows(self, sql: PostgresStatement, read: Read) -> str:
         store = read.where.store
         columns = selected_columns(
-            "value" if store is Store.VAULT else "content", read.text, read.absent_columns
+            "json_object_agg",
+            "value" if store is Store.VAULT else "content",
+            read.text,
+            read.absent_columns,
         )
         vectors = _VECTORS if read.vectors and not store.encrypted else "null"
         narrowed = among_seeds(sql, read.where, read.near) if read.near else "true"

@@ -53,6 +53,7 @@ def write_statements(sql: PostgresStatement, changes: Changes) -> Iterator[str]:
         yield _put(sql, store, stored, [_row(put) for put in puts])
     if uses := imported_uses(written):
         yield sql.add_uses(uses)
+    yield from sql.change_links(changes)
     if lifted := changes.all_lifted():
         yield sql.lift(lifted)
     if changes.tombstones:

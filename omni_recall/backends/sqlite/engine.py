@@ -245,10 +245,8 @@ class SqliteEngine:
         if read.near:
             seeds = Search(db, self._mirrors[store], read.where, read.near).seeds()
             narrowed = sql.among("t.seq", seeds)
-        rows = db.execute(
-            sql.rows(read, selected_columns(text=read.text, absent=read.absent_columns), narrowed),
-            sql.parameters,
-        )
+        columns = selected_columns("json_group_object", text=read.text, absent=read.absent_columns)
+        rows = db.execute(sql.rows(read, columns, narrowed), sql.parameters)
         if not read.vectors or store.encrypted:
             return [to_record(row) for row in rows]
         return [to_record(row, self._vectors(db, store, row[SEQ_COLUMN])) for row in rows]

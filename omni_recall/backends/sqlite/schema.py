@@ -106,6 +106,10 @@ insert into omni_totals values ('{0}', 0, 0)
 
 _FORMAT_2 = """
 create table omni_tombstones (key text primary key) without rowid;
+create table omni_links (
+  older text, newer text, confidence real not null, primary key (older, newer)
+) without rowid;
+create index omni_links_newer on omni_links (newer);
 create index memories_documents on memories (scope, state, created_at, document)
   where document is not null and position = 0;
 create table omni_commits (number integer primary key, token integer not null)

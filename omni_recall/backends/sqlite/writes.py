@@ -32,7 +32,14 @@ def set_tombstones(db: sqlite3.Connection, added: Sequence[str], lifted: Sequenc
 
 
 def clear(db: sqlite3.Connection) -> None:
-    for table in (*Store, "omni_uses", "omni_meta", "omni_tombstones", "omni_commits"):
+    for table in (
+        *Store,
+        "omni_uses",
+        "omni_meta",
+        "omni_tombstones",
+        "omni_links",
+        "omni_commits",
+    ):
         db.execute(f"delete from {table}")
     for store in SEARCHABLE_STORES:
         db.execute(f"delete from {store}_vectors")
@@ -103,6 +110,9 @@ class Writer:
             self._put(put)
         add_uses(db, imported_uses(put.record for put in changes.puts))
         set_tombstones(db, changes.tombstones, changes.all_lifted())
+        sql = SqliteStatement()
+        for statement in sql.change_links(changes):
+            db.execute(statement, sql.parameters)
         for partition, counts in self._counts.items():
             counts.write(db, partition)
         for store in {record.store for record in changes.deletes}:

@@ -24,6 +24,7 @@ from omni_recall.text.redaction import find_secrets
 
 HELD = 3
 _FROM_STDIN = "- < FILE_WITH_THE_TEXT"
+_NO_IDS = "ID,ID"
 _TYPES = ", ".join(MEMORY_TYPES)
 
 
@@ -57,14 +58,19 @@ def store(
         merging = f", merging {', '.join(merged)}" if merged else ""
         return Reply(outcome, f"SUCCESS: stored {type} {outcome['id']}{merging}")
     flags = " ".join(_flag(*pair) for pair in {"type": type, **options}.items())
-    ids = ",".join(item["id"] for item in outcome["similar"])
+    ids = ",".join(item["id"] for item in outcome["similar"] if "doubtful" not in item)
     text = _retyped(content, options.get("keep_text", False))
     text = f"-- {text}" if content.startswith("-") and text != _FROM_STDIN else text
+    advice = (
+        "To replace them, reword the text to cover them, drop any id that should stay, and run:"
+    )
+    if any("doubtful" in item for item in outcome["similar"]):
+        advice = "Some may only share its topic. Give the ids of those that it replaces, and run:"
     lines = [
         "HELD: nothing was stored, because similar memories exist.",
         *map(in_full, outcome["similar"]),
-        "To replace them, reword the text to cover them, drop any id that should stay, and run:",
-        f'  omni-recall store {flags} --merge-ids "{ids}" {text}',
+        advice,
+        f'  omni-recall store {flags} --merge-ids "{ids or _NO_IDS}" {text}',
         "To keep them and store this beside them, run:",
         f'  omni-recall store {flags} --merge-ids "" {text}',
     ]

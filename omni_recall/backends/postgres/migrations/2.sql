@@ -6,6 +6,16 @@ create index if not exists memories_documents on public.memories (scope, state, 
 create table if not exists public.omni_tombstones (key text collate "C" primary key);
 alter table public.omni_tombstones enable row level security;
 
+-- `newer` seems to correct `older`. A row that waits for its links has one to the empty id.
+create table if not exists public.omni_links (
+  older text collate "C",
+  newer text collate "C",
+  confidence real not null,
+  primary key (older, newer)
+);
+create index if not exists omni_links_newer on public.omni_links (newer);
+alter table public.omni_links enable row level security;
+
 do $$
 declare
   grantee text;
@@ -14,7 +24,7 @@ begin
     select 'public' union all
     select rolname::text from pg_roles where rolname in ('anon', 'authenticated', 'service_role')
   loop
-    execute format('revoke all on table public.omni_tombstones from %s', grantee);
+    execute format('revoke all on table public.omni_tombstones, public.omni_links from %s', grantee);
   end loop;
 end $$;
 
