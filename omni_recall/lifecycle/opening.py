@@ -57,7 +57,7 @@ def opening(workspace: Workspace, days: float | None, scopes: Sequence[str]) -> 
         turns = [row for row in rows if row.kind is Kind.CONVERSATION]
         chosen += sorted(turns, key=lambda turn: (turn.created_at, turn.seq), reverse=True)
     wanted = instructions + profiles + due_capsules(capsules, now) + chosen
-    context = _sections(_corrected(workspace, wanted, scopes))
+    context = _sections(_corrected(workspace, wanted, live))
     if names:
         context["documents"] = _documents_line(names)
     if unread:
@@ -81,38 +81,38 @@ def _by_worth(notes: list[Record], now: datetime) -> list[Record]:
     return leading + others
 
 
-def _corrected(workspace: Workspace, wanted: list[Record], scopes: Sequence[str]) -> list[Item]:
-    """A correction takes the place of a note that it certainly ends. Any other row stays below
-    its correction, since a wrong link must not silence it."""
-    reader = Filter(Store.MEMORIES, scopes=scopes)
-    items = {record.id: to_item(record) for record in marked(workspace.engine, reader, wanted)}
-    latest = list(items.values())
+def _corrected(workspace: Workspace, wanted: list[Record], live: Filter) -> list[Item]:
+    """A correction takes the place of the note that it ends. If that is not certain the note stays
+    below it, as an instruction or profile entry always does: a wrong link must not silence them."""
+    known: dict[str, Record] = {}
     for _ in range(_MOST_HOPS):
-        missing = {item["corrected_by"] for item in latest if "corrected_by" in item} - items.keys()
-        latest = list(map(to_item, _visible(workspace, missing, scopes)))
-        items |= {item["id"]: item for item in latest}
-    for item in items.values():
-        if item.get("corrected_by") not in items:
-            item.pop("corrected_by", None)
-    doubtful = {
-        record.id
-        for record in wanted
-        if record.links and all(each < CERTAIN for id, each in record.links.items() if id in items)
-    }
+        known |= {record.id: record for record in marked(workspace.engine, live, wanted)}
+        missing = {row.corrected_by for row in known.values() if row.corrected_by} - known.keys()
+        if not missing:
+            break
+        wanted = _visible(workspace, missing, live)
     shown: dict[str, Item] = {}
-    for item in corrections_first(list(items.values())):
-        correction = shown.get(item.get("corrected_by", ""))
-        beside = correction and section(correction) == section(item)
-        stays = beside and (section(item) != "recent_memories" or item["id"] in doubtful)
-        if stays or "corrected_by" not in item:
-            shown[item["id"]] = item
+    for item in corrections_first(list(map(to_item, known.values()))):
+        if "corrected_by" in item:
+            correction = shown.get(item["corrected_by"])
+            if not correction or section(correction) != section(item):
+                continue
+            if _is_surely_ended(known[item["id"]]):
+                continue
+        shown[item["id"]] = item
     return list(shown.values())
 
 
-def _visible(workspace: Workspace, ids: set[str], scopes: Sequence[str]) -> list[Record]:
-    stores = [store for store in set(map(Store.of, ids)) if store and not store.encrypted]
-    reads = [Read(Filter(store, scopes=scopes, ids=sorted(ids))) for store in stores]
-    return list(chain(*workspace.engine.read(*reads))) if reads else []
+def _is_surely_ended(record: Record) -> bool:
+    # A correction at the end of a chain has no link of its own from this row.
+    confidence = record.links.get(record.corrected_by or "", max(record.links.values()))
+    return record.store is Store.MEMORIES and confidence >= CERTAIN
+
+
+def _visible(workspace: Workspace, ids: set[str], live: Filter) -> list[Record]:
+    stores = filter(None, set(map(Store.of, ids)))
+    reads = (Read(Filter(store, scopes=live.scopes, ids=sorted(ids))) for store in stores)
+    return list(chain(*workspace.engine.read(*reads)))
 
 
 def _sections(items: Iterable[Item]) -> Context:

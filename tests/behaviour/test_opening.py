@@ -65,3 +65,18 @@ def test_documents_take_one_line_and_push_no_note_out(memory, tmp_path):
         *documents, last = memory.fetch_full_context(**options)["recent_memories"]
         assert last["id"] == note and all("document" in item for item in documents)
         assert len(documents) == 15 if not options else 1 < len(documents) < 15
+
+
+@on(*ENGINES)
+def test_a_correction_leads_or_replaces_what_it_ends(memory):
+    memory.sync("Staging listens on port 8080", importance=0.9)
+    memory.sync("Staging listens on port 9090", importance=0.1)
+    memory.import_file(lines(*(f"Lunch{n}" for n in range(200))))
+    memory.sync_instruction("style", "Wrap all lines at 80 columns")
+    memory.sync_instruction("style", "Wrap all lines at 100 columns")
+    text, items, _ = fitted(memory.opening_context())
+    assert contents(items[:3]) == [
+        *("Wrap all lines at 100 columns", "Wrap all lines at 80 columns"),
+        "Staging listens on port 9090",
+    ]
+    assert "80 columns (seems outdated by the line above)" in text and "port 8080" not in text
