@@ -1,6 +1,5 @@
 """Whatever finds a fact brings its correction: "the port is 8081" above "the port is 8080"."""
 
-import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
@@ -79,21 +78,21 @@ def with_corrections(
     for rank, hit in enumerate(best):
         if hit.record.id in placed:
             continue
-        # Doubtful corrections may take only a few of the places that the query earned.
-        has_room = limit > 1 and rank < math.ceil(limit / 3)
+        # Only the best hit's doubtful correction takes a place that it did not earn.
+        has_room = limit > 1 and rank == 0
         before: list[Hit] = []
         after: list[Hit] = []
         for correction, confidence in _corrections(hit.record, visible):
+            if not _passes(correction, where):
+                continue
             found = by_id.get(correction.id)
-            wanted = confidence >= LIKELY or has_room or found in best
-            if wanted and _passes(correction, where):
-                moved = _beside(hit, found or Hit(correction, 0))
-                close = found is not None and hit.similarity - found.similarity <= _CLOSE_BEHIND
-                leads = confidence >= LIKELY or close
-                if leads and not _singled_out(hit.record, correction, confidence, query, now):
-                    before.append(moved)
-                else:
-                    after.append(moved)
+            moved = _beside(hit, found or Hit(correction, 0))
+            close = found and found in best and hit.similarity - found.similarity <= _CLOSE_BEHIND
+            leads = confidence >= LIKELY or close
+            if leads and not _singled_out(hit.record, correction, confidence, query, now):
+                before.append(moved)
+            elif confidence >= LIKELY or (has_room and found not in best):
+                after.append(moved)
         for each in (*before, hit, *after):
             placed.setdefault(each.record.id, each)
     shown = list(placed.values())[:limit]

@@ -68,6 +68,7 @@ class Wording:
     def __init__(self, content: str) -> None:
         self._written = content[:_COMPARED_CHARACTERS]
         self.text = self._written.casefold()
+        self.is_one_word = self.text.isascii() and len(self.text.split()) < 2  # and states nothing
         self.is_long = len(content.encode()) > _STATEMENT_BYTES
 
     @cached_property
@@ -149,7 +150,7 @@ def confidences(
         wording = Wording(other.content)
         if own.differs_in_a_value(wording):
             found.append(1.0)
-        elif own.adds_to(wording):
+        elif own.adds_to(wording) or own.is_one_word or wording.is_one_word:
             found.append(0.0)
         elif own.is_long and wording.is_long and not own.is_worded_like(wording):
             found.append(0.0)  # long texts on one subject are all alike
