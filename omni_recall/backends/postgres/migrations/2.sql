@@ -339,3 +339,14 @@ begin
     execute format('revoke all on table public.omni_terms, public.omni_totals from %s', grantee);
   end loop;
 end $$;
+
+-- What opens a conversation is read in these orders, one scope at a time.
+create index if not exists memories_newest on public.memories
+  (kind, scope, state, coalesce(created_at, '1970-01-01T00:00:00+00:00'), seq, created_at)
+  where document is null;
+create index if not exists memories_important on public.memories
+  (kind, scope, state, coalesce(importance, 0.5), created_at, seq) where document is null;
+create index if not exists memories_preferences on public.memories
+  (kind, scope, state, coalesce(importance, 0.5), created_at, seq)
+  where document is null and category = 'preference';
+create index if not exists omni_uses_time on public.omni_uses (used_at);
