@@ -82,15 +82,16 @@ def _storage(variables: Mapping[str, str], config: Mapping[str, Any], folder: Pa
             )
         libpq = tuple(sorted(pair for pair in variables.items() if pair[0].startswith("PG")))
         url = url.replace(_PASSWORD_PLACEHOLDER, "@")
-        return Storage(backend, data, url=url, password=password, libpq=libpq)
+        return Storage(backend, data, url=url, password=password, libpq=libpq, shareable=True)
     if backend == "memory":
         return Storage(backend, data)
     key, name = ("markdown", "memory") if backend == "markdown" else ("sqlite", "memory.db")
+    shareable = backend == "markdown"  # through git or a synced folder
     if not (chosen := config.get(f"memory.{key}.path")):
-        return Storage(backend, data, data / name)
+        return Storage(backend, data, data / name, shareable=shareable)
     path = folder / Path(chosen).expanduser()
     marker = data / f"sqlite-{digest(str(path))[:16]}-in-use" if key == "sqlite" else None
-    return Storage(backend, data, path, in_use_marker=marker)
+    return Storage(backend, data, path, in_use_marker=marker, shareable=shareable)
 
 
 def _unchosen_backend(folder: Path, password: str | None) -> str:

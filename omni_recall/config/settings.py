@@ -22,6 +22,7 @@ class Storage:
     libpq: tuple[tuple[str, str], ...] = field(default=(), repr=False)  # the PG* variables
     # Exists once a configured SQLite file has been used, so that its absence is noticed.
     in_use_marker: Path | None = None
+    shareable: bool = False  # other machines may write to it too
 
     @property
     def backups(self) -> Path:

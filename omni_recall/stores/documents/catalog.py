@@ -35,7 +35,7 @@ class Catalog:
         self.machine = machine_id(storage)
         self.places = Places()
         self.entries = read_entries(workspace)
-        self._shared = storage.backend in ("postgres", "markdown")
+        self._shared = storage.shareable
         self._by_key: dict[str, list[Record]] = defaultdict(list)
         for entry in self.entries:
             self._by_key[key := key_of(entry)].append(entry)
