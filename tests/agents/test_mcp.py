@@ -38,18 +38,23 @@ def test_a_memory_from_first_to_last(user_shell, project, resident):
         rule = call("remember", content="Be brief", type="instruction")["id"]
         call("remember", content="回答要简洁", type="instruction", replaces=[rule])
         call("remember", content="Backend engineer", type="profile", scope="project")
-        sections = [[entry["content"] for entry in part] for part in call("context").values()]
-        assert sections == [["回答要简洁"], ["Backend engineer"], [PORT]]
+        sections = {name: [e["content"] for e in part] for name, part in call("context").items()}
+        assert sections == {
+            "ai_instructions": [],
+            "profiles": ["Backend engineer"],
+            "agent_instructions": ["回答要简洁"],
+            "recent_memories": [PORT],
+        }
 
 
 def test_a_successor_takes_the_place_of_what_it_replaces(shell, project):
     memory = shell.json("sync", PORT)["id"]
-    rule = shell.json("sync-instruction", "style", "Use tabs", "--scope", "project", cwd=project)
+    fact = shell.json("sync-profile", "style", "Uses tabs", "--scope", "project", cwd=project)
     with connected(shell.environment, project) as call:
         memory = call("remember", content="The port is 6544", replaces=[memory])["id"]
-        rule = call("remember", content="Use spaces", type="instruction", replaces=[rule["id"]])
+        fact = call("remember", content="Uses spaces", type="profile", replaces=[fact["id"]])
     assert "scope" not in shell.json("get", memory)
-    successor = shell.json("get", rule["id"])
+    successor = shell.json("get", fact["id"])
     assert successor["category"] == "style" and successor["scope"].startswith("shop-")
 
 
@@ -111,6 +116,41 @@ def test_documents_are_read_only_under_the_project(shell, project, tmp_path, use
     (user / "notes.md").write_text("Private notes.")
     with connected(shell.environment, user) as call:
         assert "too wide" in call.refuses("sync_document", path="notes.md")
+
+
+def test_documents_follow_their_files_and_stay_forgotten(user_shell, project):
+    shell = user_shell(OMNI_RECALL_PROVIDER="none")
+    (docs := project / "docs").mkdir()
+    (docs / "ports.md").write_text(f"# Ports\n\n{PORT}.")
+    (docs / "backups.md").write_text("# Backups\n\nSnapshots are taken every night.")
+    (docs / "alarm.md").write_text("# Alarm\n\nThe siren is tested on Mondays.")
+    with connected(shell.environment, project) as call:
+
+        def found(query):
+            return [(e["id"], e["document"]) for e in call("search", query=query)["results"]]
+
+        assert call("sync_document", path="docs")["added"] == 3
+        ((ports, _),), ((alarm, _),) = found("staging"), found("siren")
+        call("forget", id=alarm)
+
+        docs = docs.rename(project / "manual")
+        snapshots = (docs / "backups.md").read_text()
+        (docs / "backups.md").unlink()
+        (docs / "alarm.md").rename(docs / "siren.md")
+        report = call("sync_document", path="manual")
+        assert (report["added"], report["unchanged"], report["removed"]) == (0, 1, 1)
+        assert "as forgotten" in str(report["notices"])
+        assert found("staging") == [(ports, str(docs / "ports.md"))]
+        assert found("snapshots") == found("siren") == []
+
+        (docs / "backups.md").write_text(snapshots)
+        shell("forget", ports, "--purge")
+        call("sync_document", path="manual")
+        for name in ("ports.md", "siren.md"):  # naming the file is not the user's doing
+            assert call("sync_document", path=f"manual/{name}")["added"] == 0
+        assert found("snapshots") and found("staging") == found("siren") == []
+        shell("recover", alarm)
+        assert found("siren") == [(alarm, str(docs / "siren.md"))]
 
 
 def test_errors_and_notices_reach_the_model(user_shell, home, project):
