@@ -22,9 +22,9 @@ from omni_recall.stores.documents.stored import (
     name_of,
     new_chunk,
     sync_of,
-    taken_ids,
     text_as_read,
     with_free_ids,
+    with_ids_of,
     with_sync,
 )
 from omni_recall.stores.documents.tombstones import tombstones_for
@@ -86,7 +86,8 @@ def replace_text(workspace: Workspace, entry: Record, text: str, guard: SecretGu
     digest = sync_of(entry).digest or digest_of_texts(map(text_as_read, stored.rows))
     state = replace(sync_of(entry), location=location_of(entry), digest=digest, edited=True)
     rows = arranged([first, *rest, *stored.apart], state)
-    batch = changes(workspace, stored.rows, with_free_ids(rows, taken_ids(workspace, rows)))
+    (holders,) = workspace.engine.read(with_ids_of(chunks))
+    batch = changes(workspace, stored.rows, with_free_ids(rows, {row.id for row in holders}))
     its_rows = replace(chunks_of([entry.document or ""]), scopes=(entry.scope,))
     batch.require_none(its_rows.added_since(stored.rows))
     guard.commit(batch)

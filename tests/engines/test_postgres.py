@@ -75,6 +75,8 @@ def test_round_trips(open_memory, database, tmp_path):
         assert relay.count(lambda: memory.sync("The port is 8080")) == 2
         assert relay.count(lambda: memory.fetch_full_context(10, 20)) == 1
         assert relay.count(lambda: memory.fetch_vault("K")) == 1
+        # The other documents, its own rows, whether it was purged, and the write.
+        assert relay.count(lambda: memory.batch_sync_doc("doc.md")) == 4
         assert relay.count(lambda: memory.batch_sync_doc("doc.md")) == 2
         assert relay.count(lambda: memory.fetch("prot 8080 today")) == 2
 

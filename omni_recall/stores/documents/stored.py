@@ -108,12 +108,9 @@ def new_chunk(template: Record, chunk: Chunk) -> Record:
     )
 
 
-def taken_ids(workspace: Workspace, rows: Iterable[Record]) -> set[str]:
+def with_ids_of(chunks: Iterable[Record]) -> Read:
     """A row keeps its id through moves and edits, so a new chunk's own id may be in use."""
-    if not (ids := [row.id for row in rows if not row.version]):
-        return set()
-    (found,) = workspace.engine.read(Read(Filter(Store.MEMORIES, None, ids=ids), text=False))
-    return {row.id for row in found}
+    return Read(Filter(Store.MEMORIES, None, ids=[chunk.id for chunk in chunks]), text=False)
 
 
 def with_free_ids(rows: Iterable[Record], taken: set[str]) -> list[Record]:
@@ -145,8 +142,12 @@ def chunks_of(documents: Iterable[str]) -> Filter:
 def load_documents(workspace: Workspace, documents: Iterable[str]) -> dict[Name, StoredDocument]:
     """In every scope."""
     where = chunks_of(documents)
+    return as_documents(workspace.read(where) if where.documents else ())
+
+
+def as_documents(found: Iterable[Record]) -> dict[Name, StoredDocument]:
     rows: dict[Name, list[Record]] = defaultdict(list)
-    for row in workspace.read(where) if where.documents else ():
+    for row in found:
         rows[name_of(row)].append(row)
     return {
         name: StoredDocument(sorted(chunks, key=lambda row: (row.position or 0, row.seq)))

@@ -4,10 +4,11 @@ import os
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
+from omni_recall.backends.engine import Read
 from omni_recall.documents.chunks import Chunk, Document
 from omni_recall.documents.locations import some
 from omni_recall.documents.reader import ReadOptions, Skipped, read_documents
@@ -33,15 +34,15 @@ from omni_recall.stores.documents.stored import (
     Embedded,
     StoredDocument,
     arranged,
+    as_documents,
     changes,
     chunks_of,
     in_state,
-    load_documents,
     name_of,
     new_chunk,
     sync_of,
-    taken_ids,
     with_free_ids,
+    with_ids_of,
 )
 from omni_recall.stores.documents.tombstones import tombstones_for
 from omni_recall.text.duplicates import fingerprint
@@ -196,8 +197,10 @@ class _Sync:
         workspace, result = self._workspace, _Result()
         stored_as = [entry.document or "" for each in group for entry in each.entries]
         where = chunks_of([*stored_as, *(key for each in group for key in each.place.keys)])
-        stored = load_documents(workspace, where.documents or ())
-        seen = [row for document in stored.values() for row in document.rows]
+        seen, holders = workspace.engine.read(
+            Read(where), with_ids_of(chunk for each in group for chunk in each.chunks)
+        )
+        stored, taken = as_documents(seen), {row.id for row in holders}
         stones = [
             tombstones_for(
                 [*each.place.keys, digest_of(each.document) if each.chunks else ""],
@@ -205,7 +208,9 @@ class _Sync:
             )
             for each in group
         ]
-        recorded = workspace.engine.tombstones([key for own in stones for key in own.keys])
+        # Only a new document needs them, so a re-sync saves the round trip.
+        keys_asked = [key for own in stones for key in own.keys]
+        recorded = cache(partial(workspace.engine.tombstones, keys_asked))
         planned: list[tuple[_Incoming, list[Record], list[Record]]] = []
         lifted: list[str] = []
         for each, own_stones in zip(group, stones, strict=True):
@@ -213,7 +218,7 @@ class _Sync:
             known = [copy for name, copy in stored.items() if name in names or name[1] in keys]
             copies = [copy for copy in known if self._in_scope(copy.entry, each.place)]
             result.counts["documents"] += 1
-            if not copies and own_stones.are_among(recorded):
+            if not copies and own_stones.are_among(recorded()):
                 if not self._named_by_user:
                     result.notices["purged"].append(each.place.location)
                     continue
@@ -221,7 +226,6 @@ class _Sync:
             old = [row for copy in copies for row in stored.pop(name_of(copy.entry)).rows]
             planned.append((each, old, self._rows(each, copies, known, result)))
 
-        taken = taken_ids(workspace, [row for _, _, rows in planned for row in rows])
         before: list[Record] = []
         after: list[Record] = []
         for each, old, rows in planned:
