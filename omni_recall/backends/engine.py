@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
 from datetime import datetime
+from pathlib import Path
 from typing import Literal, NamedTuple, Protocol
 
 import orjson
@@ -181,6 +182,11 @@ class Engine(Linkable, Protocol):
         ...
 
     @property
+    def single_file(self) -> Path | None:
+        """The file that is the whole store, if a backup can be put in its place."""
+        ...
+
+    @property
     def format(self) -> int:
         """The version of its stored format that this release reads and writes."""
         ...
@@ -210,6 +216,10 @@ class Engine(Linkable, Protocol):
 
         Vectors may be kept apart from the rows, and so be writable when those are not.
         """
+        ...
+
+    def require_intact(self) -> None:
+        """Raises DamagedStoreError for damage that `replace` would leave in place."""
         ...
 
     def contents(self) -> AbstractContextManager[Contents]:

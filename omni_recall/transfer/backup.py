@@ -48,11 +48,9 @@ def restore(workspace: Workspace, file: Path) -> RestoreReport:
             retrying(lambda: _replace_rows(workspace, wanted, report))
         except (DamagedStoreError, MissingStoreError):
             # Without its folder, the file's drive is more likely unmounted than lost.
-            if not (
-                isinstance(engine, SqliteEngine) and storage.path and storage.path.parent.is_dir()
-            ):
+            if not (engine.single_file and engine.single_file.parent.is_dir()):
                 raise
-            _replace_file(workspace, storage.path.resolve(), wanted, report)
+            _replace_file(workspace, engine.single_file.resolve(), wanted, report)
     workspace.engine = engine
     engine.optimize()
     return report
@@ -71,8 +69,7 @@ def _replace_rows(workspace: Workspace, wanted: Contents, report: RestoreReport)
         least = max(int(time.time()) - _VERSIONS_START, max(versions.values(), default=0) + 1)
         return copying.pages(wanted, least, present.meta.get("space") != wanted.meta.get("space"))
 
-    if isinstance(engine, SqliteEngine):
-        engine.require_intact()
+    engine.require_intact()
     engine.facts()
     engine.require_writable()
     workspace.uses.flush()

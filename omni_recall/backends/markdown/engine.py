@@ -38,6 +38,7 @@ _NO_FILES = IndexedFiles(None, {}, {})
 
 class MarkdownEngine:
     remote = False
+    single_file = None
 
     def __init__(self, folder: Path, data_folder: Path) -> None:
         self._root = folder.resolve()
@@ -118,6 +119,9 @@ class MarkdownEngine:
                     self._write(ids, rekeyed, toggled, erased)
             if changes.scrub:
                 index.commit(Changes(scrub=True))  # the log clears only outside a transaction
+
+    def require_intact(self) -> None:
+        """A damaged index is built again by `facts`."""
 
     def require_writable(self, vectors_only: bool = False) -> None:
         for path in [self._lock_path] if vectors_only else [self._root, self._lock_path]:

@@ -67,6 +67,7 @@ class _Installation(NamedTuple):
 
 class PostgresEngine:
     generation = None  # every read checks the facts, and a restore raises every row's version
+    single_file = None
 
     def __init__(
         self, url: str, password: str | None = None, variables: Mapping[str, str] | None = None
@@ -144,6 +145,9 @@ class PostgresEngine:
             f"select omni_expect(({_VERSION}) = {FORMAT.version}); {sql.add_uses(uses)}"
         )
         self._run(batch, sql.parameters, write=True)
+
+    def require_intact(self) -> None:
+        """The server looks after its own pages."""
 
     def require_writable(self, vectors_only: bool = False) -> None:
         read_only, allowed, role = self._server.run(

@@ -65,6 +65,10 @@ class SqliteEngine:
         return self._file.location
 
     @property
+    def single_file(self) -> Path | None:
+        return self._path
+
+    @property
     def format(self) -> int:
         return FORMAT.version
 
