@@ -71,6 +71,22 @@ def test_clones_worktrees_and_a_new_remote_share_one_document(memory, shop, tmp_
     assert len(found(memory, "8080")) == 2
 
 
+@pytest.mark.parametrize("retired_first", [False, True])
+def test_a_removed_worktree_leaves_its_documents_to_a_checkout_that_has_them(
+    memory, shop, ops, tmp_path, retired_first
+):
+    git(shop, "worktree", "add", "../tree")
+    write(tmp_path, {"tree/plan.md": "The plan of a branch.", "shop/plan.md": "Another plan."})
+    memory.batch_sync_doc("tree")
+    git(shop, "worktree", "remove", "--force", "../tree")
+    if retired_first:
+        assert memory.batch_sync_doc("other.txt")["removed"] == 4
+    memory.batch_sync_doc(write(shop, {"news.md": "News."}))
+    assert [item["document"] for item in found(memory, "port")] == [str(ops)]
+    assert not found(memory, "plan")
+    assert memory.batch_sync_doc("other.txt")["removed"] == 0
+
+
 def test_only_its_own_checkout_retires_a_document(memory, shop, ops, tmp_path):
     git(tmp_path, "clone", "shop", "clone")
     (tmp_path / "clone/docs/ops.md").unlink()

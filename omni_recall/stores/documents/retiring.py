@@ -12,13 +12,14 @@ from omni_recall.documents.reader import ReadOptions, Skipped, read_file
 from omni_recall.errors import InputError
 from omni_recall.feedback import notice
 from omni_recall.records import SEARCHABLE_STATES, Cause, Record, State
-from omni_recall.scopes import project_names, project_root
+from omni_recall.scopes import project_names
 from omni_recall.storage.workspace import Workspace, retrying
 from omni_recall.stores.documents.catalog import Catalog, location_of
 from omni_recall.stores.documents.places import is_under
 from omni_recall.stores.documents.revising import cleaned, digest_of
 from omni_recall.stores.documents.stored import (
     StoredDocument,
+    arranged,
     changes,
     checksum,
     in_state,
@@ -41,10 +42,10 @@ def retire(
     entries: Sequence[Record],
     target: Path | None,
     skipped: Skipped,
-    cwd: Path,
+    root: Path | None,
 ) -> int:
-    """Of the entries that this sync did not read. Returns how many chunks it hid."""
-    root = project_root(target or cwd)
+    """Of the entries that this sync, made in the checkout at `root`, did not read. Returns how
+    many chunks it hid."""
     projects = project_names(root) if root else ()
     ignored, credentials = set(map(str, skipped.ignored)), set(map(str, skipped.credentials))
     missing, left_out, secret = [], [], []
@@ -72,6 +73,45 @@ def retire(
         names = some(sorted({row.location or "" for row in hidden}))
         notice(f"Retired, as gone or now left out: {names}. Each returns with its file.")
     return len(hidden)
+
+
+def inherit(
+    workspace: Workspace,
+    catalog: Catalog,
+    entries: Sequence[Record],
+    root: Path | None,
+    options: ReadOptions,
+) -> list[Record]:
+    """Gives the checkout at `root` the documents of a removed worktree or clone whose files it
+    has too, word for word. Returns the entries as they then are."""
+    if root is None:
+        return list(entries)
+    projects = project_names(root)
+
+    def is_here(entry: Record) -> bool:
+        sync, location = sync_of(entry), location_of(entry)
+        is_wanted = entry.state in SEARCHABLE_STATES or sync.cause is Cause.MISSING
+        if not (is_wanted and sync.machine == catalog.machine and sync.project in projects):
+            return False
+        path = root / sync.relative
+        return (
+            not _is_its_own(entry, catalog.places.checkout(location))
+            and catalog.places.is_gone(location)
+            and not catalog.places.is_gone(str(path))
+            and digest_on_disk(path) == sync.digest
+            and not is_ignored(path, options.environment)
+        )
+
+    moved: dict[str, Record] = {}
+
+    def relocated(stored: StoredDocument) -> list[Record]:
+        sync = sync_of(stored.entry)
+        rows = arranged(stored.rows, replace(sync, location=str(root / sync.relative)))
+        moved[rows[0].id] = rows[0]
+        return rows
+
+    _apply(workspace, list(filter(is_here, entries)), relocated)
+    return [moved.get(entry.id, entry) for entry in entries]
 
 
 def bring_back(

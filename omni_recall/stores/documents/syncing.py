@@ -16,13 +16,14 @@ from omni_recall.errors import InputError
 from omni_recall.feedback import notice
 from omni_recall.records import SEARCHABLE_STATES, Cause, Origin, Record, State, SyncState, storable
 from omni_recall.results import DocumentReport
+from omni_recall.scopes import project_root
 from omni_recall.storage.backlog import EMBEDDING_BATCH
 from omni_recall.storage.workspace import Workspace, retrying
 from omni_recall.stores.documents.catalog import Catalog, is_in_scope
 from omni_recall.stores.documents.copies import merged, take_over
 from omni_recall.stores.documents.moves import Moves
 from omni_recall.stores.documents.places import Place
-from omni_recall.stores.documents.retiring import bring_back, retire
+from omni_recall.stores.documents.retiring import bring_back, inherit, retire
 from omni_recall.stores.documents.revising import (
     cleaned,
     digest_of,
@@ -97,20 +98,21 @@ def sync_documents(
     path = Path(os.path.realpath(storable(str(target)))) if isinstance(target, Path) else None
     named_by_user = labels.origin is not Origin.MCP and not (path and os.path.isdir(path))
     sync = _Sync(workspace, catalog, labels, threshold, options.keep_text, named_by_user)
-    result, skipped = _Result(), Skipped()
+    result, skipped, root = _Result(), Skipped(), project_root(path or cwd)
     try:
         for group in _groups(read_documents(target, skipped, **vars(options))):
             result.add(sync.store(group))
     except InputError:
         # The named file may be one that has gone, or that is now known to be a credential.
-        retire(workspace, catalog, sync.unread(), path, skipped, cwd)
+        retire(workspace, catalog, sync.unread(), path, skipped, root)
         raise
     finally:
         for kind, names in result.notices.items():
             notice(_NOTICES[kind].format(some(names)))
     counts = result.counts
-    counts["removed"] += retire(workspace, catalog, sync.unread(), path, skipped, cwd)
-    counts["added"] += bring_back(workspace, catalog, sync.unread(), options)
+    unread = inherit(workspace, catalog, sync.unread(), root, options)
+    counts["removed"] += retire(workspace, catalog, unread, path, skipped, root)
+    counts["added"] += bring_back(workspace, catalog, unread, options)
     if counts["added"] >= EMBEDDING_BATCH:
         workspace.engine.optimize()
     changed = counts["added"] or counts["removed"] or counts["amended"]
