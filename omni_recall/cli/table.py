@@ -108,4 +108,4 @@ DryRun = Annotated[bool, Argument("show what would happen, and change nothing", 
 Deep = Annotated[
     bool, Argument("rerank with a cross-encoder: slower, and more often right", "switch")
 ]
-KeepText = Annotated[bool, Argument("store as it is what only looks like a secret", "switch")]
+KeepText = Annotated[bool, Argument("store as it is what only looks secret or private", "switch")]

@@ -1,4 +1,4 @@
-"""Keeps credentials out of the rows that anyone can read.
+"""Keeps credentials, and whatever is inside <private>, out of the rows that anyone can read.
 
 From the user, a secret moves to the vault and the text refers to it. From an agent it is redacted,
 since an agent may not write to the vault.
@@ -22,15 +22,22 @@ from omni_recall.storage.encrypted_rows import read_decrypted
 from omni_recall.storage.encryption import store_cipher
 from omni_recall.storage.packing import open_capsule, seal_capsule
 from omni_recall.storage.workspace import Workspace
+from omni_recall.text.private import public_part, without_private
 from omni_recall.text.redaction import MARK, find_secrets, replace_secrets
 from omni_recall.text.titles import automatic_title
 
 if TYPE_CHECKING:
     from omni_recall.crypto import Cipher
 
+Cleaner = Callable[[str, str], str]  # takes a text, and the name that it is given under, if any
+
 MOVED_SOURCE = "omni-recall-secret"  # marks the vault rows that were made here
 _REFERENCE = re.compile(r"\[(vault:[A-Z_]+_[0-9a-f]{8})\]")
 _MOST_NAMED = 5
+PRIVATE_NOTICE = (
+    "The text inside <private> was left out. `omni-recall sync-nsfw` stores a private fact "
+    "encrypted."
+)
 
 
 class SecretGuard:
@@ -39,13 +46,22 @@ class SecretGuard:
     def __init__(self, workspace: Workspace, origin: Origin, keep_text: bool = False) -> None:
         self._workspace, self.origin, self._keep_text = workspace, origin, keep_text
         self._moved: dict[str, Record] = {}  # vault rows, by value
-        self._redacted = False
+        self._redacted = self._cut_private = False
 
     def protect(self, text: str) -> str:
-        return text if self._keep_text else replace_secrets(text, self._stand_in)
+        if self._keep_text:
+            return text
+        public = public_part(text)
+        self._cut_private |= public != text
+        return replace_secrets(public, self._stand_in)
 
     def protect_record(self, record: Record) -> Record:
-        return record if self._keep_text else _with_texts(record, self._stand_in)
+        if self._keep_text:
+            return record
+        public_part(record.content)
+        public = public_record(record)
+        self._cut_private |= public is not record
+        return _without_secrets(public, self._stand_in)
 
     def require_vault(self) -> None:
         """Raises now, for a caller that has other rows to store first."""
@@ -61,6 +77,8 @@ class SecretGuard:
         batch.commit()
         if self._moved:
             notice(_moved_notice([row.id for row in self._moved.values()]))
+        if self._cut_private:
+            notice(PRIVATE_NOTICE)
         if self._redacted:
             notice(
                 f"A secret in the text was replaced with {MARK}, and is not stored. "
@@ -106,7 +124,12 @@ def holds_secret(record: Record) -> bool:
 
 def redacted(record: Record) -> Record:
     """For showing a row that may have been stored with a secret in it."""
-    return _with_texts(record, lambda value, kind: MARK)
+    return _without_secrets(record, lambda value, kind: MARK)
+
+
+def public_record(record: Record) -> Record:
+    """Its content may be left blank."""
+    return _with_texts(record, lambda text, name: without_private(text))
 
 
 def unreferenced(workspace: Workspace, purged: list[Record]) -> list[Record]:
@@ -134,41 +157,48 @@ def _references(records: Iterable[Record]) -> set[str]:
     return found
 
 
-def _with_texts(record: Record, stand_in: Callable[[str, str], str]) -> Record:
-    """The very same record if none of its texts holds a secret."""
+def _without_secrets(record: Record, stand_in: Callable[[str, str], str]) -> Record:
+    def clean(text: str, name: str) -> str:
+        # In {"password": "hunter2"} only the name tells.
+        lead = f'{name}: "'
+        for start, end, kind in find_secrets(f'{lead}{text}"') if name else ():
+            if (start, end) == (len(lead), len(lead) + len(text)):
+                return stand_in(text, kind)
+        return replace_secrets(text, stand_in)
+
+    return _with_texts(record, clean)
+
+
+def _with_texts(record: Record, clean: Cleaner) -> Record:
+    """The very same record if `clean` changes none of its texts."""
     if record.state is State.SEALED:
         opened = replace(open_capsule(record), state=State.LIVE)
-        changed = _with_texts(opened, stand_in)
+        changed = _with_texts(opened, clean)
         return record if changed is opened else replace(seal_capsule(changed), state=State.SEALED)
+    # A category may name a bare value, as in `sync-profile wifi_password hunter2`.
+    is_bare = record.content.isascii() and " " not in record.content
     texts: dict[str, Any] = {
-        "content": replace_secrets(record.content, stand_in),
-        "source": record.source and replace_secrets(record.source, stand_in),
-        "keywords": tuple(replace_secrets(word, stand_in) for word in record.keywords),
-        "metadata": _in_json(record.metadata, "", stand_in),
+        "content": clean(record.content, record.category if is_bare else ""),
+        "source": record.source and clean(record.source, ""),
+        "keywords": tuple(filter(None, (clean(word, "") for word in record.keywords))),
+        "metadata": _in_json(record.metadata, "", clean),
     }
     # An automatic title may end in the middle of a secret, so it is made again.
     if texts["content"] != record.content and record.title == automatic_title(record.content):
         texts["title"] = automatic_title(texts["content"])
     elif record.title:
-        texts["title"] = replace_secrets(record.title, stand_in)
+        texts["title"] = clean(record.title, "") or None
     if all(getattr(record, name) == value for name, value in texts.items()):
         return record
     return replace(record, **texts)
 
 
-def _in_json(value: Any, name: str, stand_in: Callable[[str, str], str]) -> Any:
+def _in_json(value: Any, name: str, clean: Cleaner) -> Any:
     if isinstance(value, dict):
-        return {key: _in_json(member, key, stand_in) for key, member in value.items()}
+        return {key: _in_json(member, key, clean) for key, member in value.items()}
     if isinstance(value, list):
-        return [_in_json(member, name, stand_in) for member in value]
-    if not isinstance(value, str):
-        return value
-    # In {"password": "hunter2"} only the name tells.
-    lead = f'{name}: "'
-    for start, end, kind in find_secrets(f'{lead}{value}"'):
-        if (start, end) == (len(lead), len(lead) + len(value)):
-            return stand_in(value, kind)
-    return replace_secrets(value, stand_in)
+        return [_in_json(member, name, clean) for member in value]
+    return clean(value, name) if isinstance(value, str) else value
 
 
 def _moved_notice(ids: list[str]) -> str:

@@ -18,7 +18,7 @@ from omni_recall.storage.encryption import decrypt, keyring
 from omni_recall.storage.kinds import settle_kinds
 from omni_recall.storage.vectorizer import Vectorizer
 from omni_recall.storage.workspace import Workspace, retrying
-from omni_recall.stores.secrets import SecretGuard, holds_secret
+from omni_recall.stores.secrets import PRIVATE_NOTICE, SecretGuard, holds_secret, public_record
 from omni_recall.transfer.lines import LineReader
 
 LARGEST_IMPORT = 1 << 30
@@ -40,6 +40,8 @@ def import_text(
             )
     secret = [record for record in records.values() if record.store.encrypted]
     public = [record for record in records.values() if not record.store.encrypted]
+    if not keep_text:
+        public = _without_private(public, reader.foreign)
     if reader.foreign:
         public.sort(key=lambda record: record.created_at)  # neighbours in time are context
     public, _ = retrying(partial(settle_kinds, workspace.engine.read, public))
@@ -48,13 +50,21 @@ def import_text(
         retrying(partial(_require_vault, workspace, with_secrets))
     added = retrying(partial(_add_encrypted, workspace, secret)) if secret else 0
     added += add_records(workspace, public, "Importing", {record.id for record in with_secrets})
+    kept = {record.id for record in secret + public}
     return ImportReport(
         status="stored" if added else "duplicate",
-        id=next(iter(records), None),
+        id=next((each for each in records if each in kept), None),
         similar=[],
         imported=added,
         skipped=len(records) - added,
     )
+
+
+def _without_private(records: list[Record], foreign: Container[str]) -> list[Record]:
+    public = [public_record(record) if record.id in foreign else record for record in records]
+    if public != records:
+        notice(PRIVATE_NOTICE)
+    return [record for record in public if record.id not in foreign or record.content.strip()]
 
 
 def _require_vault(workspace: Workspace, records: Sequence[Record]) -> None:

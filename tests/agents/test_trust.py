@@ -136,4 +136,9 @@ def test_what_an_agent_marks_private_is_not_stored(shell, project):
         stored = call("remember", content="Ana leads billing<private>, earns 90k</private>")
         assert "<private>" in stored["notices"][0]
         assert "<private>" in call.refuses("remember", content="<private>earns 90k</private>")
+        for text in ("Off the record: Ana earns 90k", "不要记住：安娜的工资是 90k"):
+            assert "Nothing was stored" in call.refuses("remember", content=text)
+            assert "Nothing was stored" in call.refuses("update", id=stored["id"], content=text)
+        call("remember", content="Keep this method private", replaces=[])
+        call("remember", content="Don't remember my salary", type="instruction")
     assert "Ana leads billing" in shell("export") and "90k" not in shell("export")

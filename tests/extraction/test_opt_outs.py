@@ -3,7 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from omni_recall.capture.privacy.opt_outs import back_on_record, opt_out
-from omni_recall.capture.privacy.tags import without_private
+from omni_recall.text.private import without_private
 
 THIS_EXCHANGE = [
     "Don't remember this: I am allergic to penicillin.",

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from omni_recall.errors import EncryptionError
+from omni_recall.errors import EncryptionError, UsageError
 from tests.conftest import PERSISTENT, on
 from tests.helpers import contents, exported, files_holding, lines
 
@@ -15,19 +15,19 @@ TEXT = f"CI pushes with {TOKEN} on Fridays"
 REFERENCE = re.compile(r"\[(vault:\w+)\]")
 
 
-def reworded(memory, **options):
-    return memory.update(memory.sync("CI pushes")["id"], TEXT, **options)
+def reworded(memory, text=TEXT, **options):
+    return memory.update(memory.sync("CI pushes")["id"], text, **options)
 
 
 WRITES = {
-    "sync": lambda m, **o: m.sync(TEXT, **o),
-    "profile": lambda m, **o: m.sync_profile("role", TEXT, **o),
-    "instruction": lambda m, **o: m.sync_instruction("rule", TEXT, **o),
-    "store": lambda m, **o: m.store(TEXT, "task", **o),
+    "sync": lambda m, t=TEXT, **o: m.sync(t, **o),
+    "profile": lambda m, t=TEXT, **o: m.sync_profile("role", t, **o),
+    "instruction": lambda m, t=TEXT, **o: m.sync_instruction("rule", t, **o),
+    "store": lambda m, t=TEXT, **o: m.store(t, "task", **o),
     "update": reworded,
-    "merge": lambda m, **o: m.merge(m.sync("CI pushes")["id"], TEXT, **o),
-    "capsule": lambda m, **o: m.unseal_capsule(m.lock_capsule(TEXT, **o)["id"], force=True),
-    "import": lambda m, **o: m.import_file(lines(TEXT), **o),
+    "merge": lambda m, t=TEXT, **o: m.merge(m.sync("CI pushes")["id"], t, **o),
+    "capsule": lambda m, t=TEXT, **o: m.unseal_capsule(m.lock_capsule(t, **o)["id"], force=True),
+    "import": lambda m, t=TEXT, **o: m.import_file(lines(t), **o),
 }
 
 
@@ -44,7 +44,8 @@ def test_a_secret_moves_to_the_vault_and_goes_with_its_row(memory, write, home, 
     (key,) = REFERENCE.findall(content)
     assert content == TEXT.replace(TOKEN, f"[{key}]") and memory.fetch_vault(key) == TOKEN
     assert key in caplog.text and TOKEN not in caplog.text
-    assert "a1B2" not in "".join(memory.export()) and not files_holding(home, ["a1B2", "a1b2"])
+    piece = TOKEN[4:16]  # four hex digits would turn up in a random id
+    assert piece not in "".join(memory.export()) and not files_holding(home, [piece, piece.lower()])
     assert key in memory.forget(row, purge=True) and memory.vault_keys() == []
 
 
@@ -146,3 +147,34 @@ def test_views_redact_what_was_stored_in_the_clear(open_memory, view):
     memory.sync_profile("ci", TEXT, keep_text=True)
     page = memory.viz(view).read_text()
     assert "[redacted]" in page and "ghp_" not in page
+
+
+@on("sqlite")
+@pytest.mark.parametrize("write", WRITES.values(), ids=WRITES)
+def test_what_is_marked_private_is_left_out(memory, write, home, caplog):
+    text = f"Ana leads billing<private>, earns 90k, and has {TOKEN}</private>"
+    row = write(memory, text)["id"]
+    assert memory.get(row)["content"] == "Ana leads billing"
+    assert "<private>" in caplog.text
+    assert not files_holding(home, ["earns 90k"]) and memory.vault_keys() == []
+    memory.forget(row, purge=True)
+    assert memory.get(write(memory, text, keep_text=True)["id"])["content"] == text
+
+
+@on("sqlite")
+def test_a_wholly_private_text_is_refused_or_in_an_import_skipped(memory):
+    text = "<private>Ana earns 90k</private>"
+    with pytest.raises(UsageError, match="sync-nsfw"):
+        memory.sync(text)
+    report = memory.import_file(lines(text, "Ana leads billing"))
+    assert (report["imported"], report["skipped"]) == (1, 1)
+    assert memory.get(report["id"])["content"] == "Ana leads billing"
+    assert memory.get(memory.sync_nsfw(text)["id"])["content"] == text
+
+
+@on("sqlite")
+def test_a_category_can_name_a_secret(memory):
+    memory.sync_profile("wifi_password", "Bl4ckC4t!77")
+    memory.sync_profile("password", "Rotates it every 90 days")
+    memory.sync_profile("editor", "Neovim0.9")
+    assert list(memory.vault_values().values()) == ["Bl4ckC4t!77"]

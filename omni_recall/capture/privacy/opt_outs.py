@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 
 from omni_recall.capture.privacy import wording
-from omni_recall.capture.privacy.tags import blanked, without_code, without_private
+from omni_recall.text.private import blanked, without_code, without_private
 
 _QUOTED = re.compile(r"\"[^\"\n]{1,200}\"|“[^”\n]{1,200}”|「[^」\n]{1,200}」|(?m:^>.*)")
 _CLAUSE = re.compile(r"(?:(?! - | but (?!you))[^.,;:!?()\[\]\n—–…，。；：！？（）【】]|\.(?=\w))+")

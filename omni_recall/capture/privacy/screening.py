@@ -5,9 +5,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
 from omni_recall.capture.privacy.opt_outs import OptOut, back_on_record, opt_out
-from omni_recall.capture.privacy.tags import without_private
 from omni_recall.capture.privacy.wording import SIMPLIFIED
 from omni_recall.capture.transcripts import Turn
+from omni_recall.text.private import without_private
 from omni_recall.text.terms import words
 
 _CONTRACTIONS = {"'m": " am", "'ve": " have", "'re": " are"}

@@ -1,33 +1,5 @@
-"""`<private>…</private>`, except where code only mentions the tag."""
+"""For the hooks, which import it from here."""
 
-import re
+from omni_recall.text.private import without_private
 
-_CODE = re.compile(r"```.*?```|~~~.*?~~~|`[^`\n]*`", re.DOTALL)
-_TAG = re.compile(r"<(/?)private(?:\s[^<>]{0,100})?>", re.IGNORECASE)
-
-
-def blanked(pattern: re.Pattern[str], text: str) -> str:
-    """Keeps every offset."""
-    return pattern.sub(lambda match: "_" * len(match[0]), text)
-
-
-def without_code(text: str) -> str:
-    return blanked(_CODE, text)
-
-
-def without_private(text: str) -> str:
-    """Tags nest, and one that is never closed runs to the end."""
-    if not _TAG.search(text):
-        return text
-    prose = without_code(text)
-    last_closing = text.lower().rfind("</private")
-    kept, position, depth = [], 0, 0
-    for tag in _TAG.finditer(text):
-        if tag[1] and depth:
-            depth, position = depth - 1, tag.end()
-        elif not tag[1] and prose[tag.start()] == "<":
-            is_type = tag.start() > last_closing and tag[0] == "<Private>"  # as in Key<Private>
-            if not is_type:
-                kept += [] if depth else [text[position : tag.start()]]
-                depth += 1
-    return "".join(kept) + ("" if depth else text[position:])
+__all__ = ["without_private"]
