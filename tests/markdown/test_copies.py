@@ -1,7 +1,10 @@
 """Old copies of files, as sync services, git and people leave them."""
 
+import shutil
+
 import pytest
 
+from omni_recall.errors import EncryptionError
 from tests.helpers import files_holding
 from tests.markdown.conftest import contents
 
@@ -63,3 +66,21 @@ def test_a_purged_bullet_counts_when_typed_again_but_not_when_copied(memory, fol
     memory.update(row["id"], "Tea at five")
     folder.drop_index()
     assert contents(memory) == ["Tea at five"]
+
+
+@pytest.mark.parametrize("theirs", ["ours", "another"])
+def test_two_machines_may_each_store_the_first_secret(
+    open_memory, variables, folder, home, tmp_path, theirs
+):
+    here = open_memory(**variables, OMNI_RECALL_KEY="ours")
+    here.sync_vault("HERE", "one")
+    open_memory(tmp_path / "away", **variables, OMNI_RECALL_KEY=theirs).sync_vault("AWAY", "two")
+    shutil.copytree(tmp_path / "away/data/memory/vault", folder.root / "vault", dirs_exist_ok=True)
+    if theirs != "ours":
+        with pytest.raises(EncryptionError, match="another machine's key"):
+            here.fetch_vault("AWAY")
+        (home / "omni-recall.key").write_text(theirs)
+    assert here.vault_values() == {"HERE": "one", "AWAY": "two"}
+    assert here.rotate_key("ours") == 2
+    (home / "omni-recall.key").unlink(missing_ok=True)
+    assert here.fetch_vault("AWAY") == "two"
