@@ -1,12 +1,15 @@
 """Which project a memory belongs to, and which projects a read sees."""
 
+import json
 import os
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from omni_recall import validation
 from omni_recall.errors import UsageError
+from omni_recall.files import private_folder, write_atomically
 from omni_recall.records import GLOBAL_SCOPE, digest, storable
 
 _REMOTE = re.compile(r'^\s*\[remote "([^"]+)"\][^\[]*?^\s*url\s*=\s*"?(.+?)"?\s*$', re.MULTILINE)
@@ -21,15 +24,20 @@ def project_root(folder: Path) -> Path | None:
     return next((path for path in (folder, *folder.parents) if os.path.exists(path / ".git")), None)
 
 
-def project_scopes(folder: Path) -> tuple[str, ...]:
+def project_scopes(folder: Path, ledger: Path | None = None) -> tuple[str, ...]:
     """The scopes that belong to a folder. Writes use the first.
 
     A git project is named by its remotes, which worktrees and clones share, then by where its
     repository is, and then as a plain folder, so that what was stored before it had a remote, or
     before `git init`, stays in view. Outside git there is only the folder's own name.
+
+    `ledger` is a folder that keeps the names each repository has had, so that
+    moving it or changing its remote hides nothing either.
     """
     root = project_root(folder)
     names = project_names(root) if root else ()
+    if root and ledger:
+        names += _recorded_names(git_folder(root), names[0], ledger)
     return tuple(dict.fromkeys([*names, _FOLDER + _place((root or folder).resolve())]))
 
 
@@ -72,6 +80,20 @@ def _names(root: Path, hops: int) -> list[str]:
                 home / url.removeprefix("file://"), hops - 1 if len(remotes) == 1 else 0
             )
     return [*names, _place(home)]
+
+
+def _recorded_names(repository: Path, present: str, ledger: Path) -> tuple[str, ...]:
+    """Records the present name too, if it can."""
+    names: list[str] = []
+    with suppress(OSError, ValueError):
+        # A move keeps the inode and a copy does not. Since inodes are reused, the time of a file
+        # that git writes only once tells a new repository from a deleted one.
+        identity = repository.stat().st_ino, (repository / "description").stat().st_mtime_ns
+        path = ledger / digest(str(identity))[:16]
+        names = json.loads(_text(path) or "[]")
+        if present not in names:
+            write_atomically(private_folder(ledger) / path.name, json.dumps([present, *names]))
+    return tuple(names)
 
 
 def _place(folder: Path) -> str:

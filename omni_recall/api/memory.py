@@ -120,7 +120,7 @@ class Memory:
     @lazy
     def project(self) -> tuple[str, ...]:
         """The scopes of the git project around the working directory, if there is one."""
-        return scopes.project_scopes(self._cwd)
+        return scopes.project_scopes(self._cwd, self.settings.storage.project_names)
 
     def close(self) -> None:
         if self._close:

@@ -33,6 +33,10 @@ class Storage:
         return bool(self.path or self.url)
 
     @property
+    def project_names(self) -> Path | None:
+        return self.data_folder / "projects" if self.persistent else None
+
+    @property
     def default_views(self) -> dict[str, Path]:
         # Not the working directory, where a page of private memories could get committed.
         return {view: self.data_folder / f"{view}.html" for view in VIEWS}

@@ -1,3 +1,5 @@
+import shutil
+
 import pytest
 
 from omni_recall.errors import UsageError
@@ -55,6 +57,24 @@ def test_adding_a_remote_loses_nothing(open_memory, project):
     open_memory(cwd=project).sync(NOTE, scope="project")
     git(project, "remote", "add", "origin", "https://example.com/team/shop")
     assert [item["content"] for item in open_memory(cwd=project).fetch()] == [NOTE]
+
+
+def test_a_move_or_another_remote_loses_nothing_and_a_copy_gains_nothing(
+    open_memory, project, tmp_path
+):
+    def seen(folder):
+        return len(open_memory(cwd=folder, OMNI_RECALL_PROVIDER="none").fetch())
+
+    open_memory(cwd=project, OMNI_RECALL_PROVIDER="none").sync(NOTE, scope="project")
+    moved = project.rename(tmp_path / "moved")
+    assert seen(moved) == 1
+    git(moved, "remote", "add", "origin", "https://example.com/team/shop")
+    open_memory(cwd=moved, OMNI_RECALL_PROVIDER="none").sync("Tabs, please", scope="project")
+    git(moved, "remote", "set-url", "origin", "https://example.com/company/store")
+    assert seen(moved) == 2
+    assert seen(shutil.copytree(moved, tmp_path / "copy")) == 0
+    shutil.rmtree(moved)
+    assert seen(repository(tmp_path / "new")) == 0
 
 
 @on(*PERSISTENT)
