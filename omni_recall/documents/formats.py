@@ -16,6 +16,7 @@ from omni_recall.documents.outline import Heading, LimitError, Outline, Part
 from omni_recall.documents.redacting import redact_outline
 from omni_recall.errors import InputError
 from omni_recall.records import storable
+from omni_recall.text.private import without_private
 
 MAX_DOCUMENT_BYTES = 64 << 20
 
@@ -70,15 +71,18 @@ def parse_document(
         )
     first_heading: list[str] = []
     try:
-        outline = _outline(_text(data, location, encoding), kind)
-        redacted = False
+        text = _text(data, location, encoding)
+        # In a manual, an unclosed tag is a placeholder, as in `keygen <private> <public>`.
+        public = text if keep_text else without_private(text, only_closed=True)
+        outline, redacted = _outline(public, kind), False
         if not keep_text:
             outline, redacted = redact_outline(outline)
         chunks = split(_noting_first_heading(outline.parts, first_heading))
     except LimitError as error:
         raise InputError(f"{location} {error}") from None
     titles = map(label, (outline.title, *first_heading, file_name))
-    return Document(location, next(filter(None, titles), location), chunks, redacted)
+    title = next(filter(None, titles), location)
+    return Document(location, title, chunks, redacted or public != text)
 
 
 def split_text(text: str, file_name: str) -> tuple[Chunk, ...]:

@@ -17,22 +17,22 @@ def without_code(text: str) -> str:
     return blanked(_CODE, text)
 
 
-def without_private(text: str) -> str:
-    """Tags nest, and one that is never closed runs to the end."""
+def without_private(text: str, only_closed: bool = False) -> str:
+    """Tags nest, and one that is never closed runs to the end, unless `only_closed`."""
     if not _TAG.search(text):
         return text
     prose = without_code(text)
-    last_closing = text.lower().rfind("</private")
+    last_closing = max((tag.start() for tag in _TAG.finditer(text) if tag[1]), default=-1)
     kept, position, depth = [], 0, 0
     for tag in _TAG.finditer(text):
         if tag[1] and depth:
             depth, position = depth - 1, tag.end()
         elif not tag[1] and prose[tag.start()] == "<":
-            is_type = tag.start() > last_closing and tag[0] == "<Private>"  # as in Key<Private>
-            if not is_type:
+            is_type = tag[0] == "<Private>"  # as in Key<Private>
+            if tag.start() < last_closing or not (is_type or only_closed):
                 kept += [] if depth else [text[position : tag.start()]]
                 depth += 1
-    return "".join(kept) + ("" if depth else text[position:])
+    return "".join(kept) + ("" if depth and not only_closed else text[position:])
 
 
 def public_part(text: str) -> str:

@@ -223,6 +223,17 @@ def test_a_resync_cleans_secrets_that_were_stored_before(memory, ops, home, capl
     assert "hunter2" not in "".join(memory.export())
 
 
+def test_private_text_is_left_out_and_a_mention_of_the_tag_is_not(memory, ops, home, caplog):
+    private = "<private>\n# Health\n\nI have diabetes.\n</private>"
+    ops.write_text(f"Write `<private>`.\n\n{private}\n\nRun keygen <private> <public>.\n\n{OPS}")
+    edit(ops, "8080", "<privatePort>8080</privatePort>")
+    memory.batch_sync_doc(ops, keep_text=True)
+    assert found(memory, "diabetes")
+    memory.batch_sync_doc(ops)
+    assert "<private> text left out" in caplog.text and not files_holding(home, ["diabet"])
+    assert all(found(memory, text) for text in ("`<private>`", "<private> <public>", "8080"))
+
+
 def released_rows(path, **fields):
     sections = (section.strip().replace("\n\n", "\n") for section in OPS.split("# ")[1:])
     for position, text in enumerate(sections):

@@ -47,11 +47,13 @@ from omni_recall.stores.documents.stored import (
 )
 from omni_recall.stores.documents.tombstones import tombstones_for
 from omni_recall.text.duplicates import fingerprint
+from omni_recall.text.private import without_private
 from omni_recall.text.redaction import MARK
 from omni_recall.validation import Labels
 
 _NOTICES = {
-    "redacted": f"Secrets were redacted, as {MARK}, in: {{}}. --keep-text stores them as they are.",
+    "redacted": f"Secrets were redacted, as {MARK}, or <private> text left out, in: {{}}. "
+    "--keep-text stores them as they are.",
     "forgotten": "Left out, as forgotten: {}. `omni-recall recover PATH` or ID brings one back.",
     "chunks": "Left out chunks that were forgotten: {}. `omni-recall recover ID` brings one back.",
     "purged": "Left out, as purged: {}. To store one again, name it to `batch-sync-doc` yourself.",
@@ -240,7 +242,7 @@ class _Sync:
         batch.changes.lifted += lifted
         # A secret that an earlier sync stored must leave the file's free pages too.
         texts = {row.content for row in after}
-        batch.changes.scrub = any(r.content not in texts and cleaned(r) is not r for r in before)
+        batch.changes.scrub = any(_holds_secret(row) for row in before if row.content not in texts)
         batch.commit()
         self._read.update(row.id for row in before)
         return result
@@ -299,6 +301,10 @@ class _Sync:
         source = each.chunks[0].source if each.chunks else row.source
         row = replace(row, source=source, category=labels.category, importance=labels.importance)
         return row if row.state in SEARCHABLE_STATES else in_state(row, State.LIVE)
+
+
+def _holds_secret(row: Record) -> bool:
+    return cleaned(row) is not row or without_private(row.content) != row.content
 
 
 def _describe(each: _Incoming, old: list[Record], rows: list[Record], result: _Result) -> None:
