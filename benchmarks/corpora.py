@@ -11,6 +11,7 @@ from typing import NamedTuple
 from benchmarks.filler import docstring_sentences
 from benchmarks.models import MODELS
 from omni_recall.embeddings.local import CrossEncoder
+from omni_recall.records import Kind
 
 DATA = Path(__file__).parent / "data"
 OWN_SETS = ("coding-agent", "everyday-facts", "chinese-diary", "messaging-chat")
@@ -28,6 +29,7 @@ class Question(NamedTuple):
     text: str
     evidence: list[str]
     kind: str
+    before: str = ""  # the exchange before a prompt
 
 
 OFF_TOPIC = [
@@ -42,22 +44,26 @@ class Corpus:
     origin: str  # what its questions come from; the fit that scores it leaves this out
     memories: list[Memory]
     questions: list[Question]
+    kind: Kind = Kind.NOTE
+    prompts: bool = False  # its questions are put to the agent, and not to the store
+    asked_at: str | None = None
 
 
-def load(path: Path, group: str) -> list[Corpus]:
+def load(path: Path, group: str, kind: Kind = Kind.NOTE) -> list[Corpus]:
     return [
         Corpus(
             group,
             corpus["name"],
             [Memory(**memory) for memory in corpus["memories"]],
             [Question(**question) for question in corpus["questions"]],
+            kind,
         )
         for corpus in json.loads(path.read_text("utf-8"))
     ]
 
 
 def locomo(folder: Path) -> list[Corpus]:
-    return load(folder / "locomo-tuning.json", "locomo")
+    return load(folder / "locomo-tuning.json", "locomo", Kind.CONVERSATION)
 
 
 def cmrc(folder: Path) -> list[Corpus]:
@@ -65,7 +71,8 @@ def cmrc(folder: Path) -> list[Corpus]:
 
 
 def own_sets() -> list[Corpus]:
-    return [corpus for name in OWN_SETS for corpus in load(DATA / f"{name}.json", name)]
+    kinds = dict.fromkeys(OWN_SETS, Kind.NOTE) | {"messaging-chat": Kind.CONVERSATION}
+    return [corpus for name in OWN_SETS for corpus in load(DATA / f"{name}.json", name, kinds[name])]
 
 
 def scattered(conversation: Corpus) -> Corpus:
@@ -89,7 +96,7 @@ def scattered(conversation: Corpus) -> Corpus:
         for question in conversation.questions
     ]
     memories = [piece for turn in pieces.values() for piece in turn]
-    return Corpus("locomo, a message a sentence", conversation.origin, memories, questions)
+    return replace(conversation, group="locomo, a message a sentence", memories=memories, questions=questions)
 
 
 def unnamed(conversation: Corpus) -> Corpus:
@@ -115,7 +122,7 @@ def samples(corpus: Corpus, size: int, count: int) -> Iterator[Corpus]:
         memories = chance.sample(corpus.memories, size)
         held = {memory.id for memory in memories}
         questions = [q for q in corpus.questions if held.issuperset(q.evidence)]
-        yield Corpus(f"{size} notes", corpus.origin, memories, questions)
+        yield replace(corpus, group=f"{size} notes", memories=memories, questions=questions)
 
 
 def among(corpus: Corpus, others: Sequence[Memory], group: str) -> Corpus:
@@ -155,7 +162,7 @@ def misspelt(corpus: Corpus) -> Corpus:
 
 
 def everything(folder: Path) -> list[Corpus]:
-    """What the weights are fitted on."""
+    """Stores with questions, of every size."""
     conversations, own = locomo(folder), own_sets()
     notes = [corpus for corpus in own if corpus.group != "messaging-chat"]
     facts = next(corpus for corpus in own if corpus.group == "everyday-facts")
@@ -168,10 +175,6 @@ def everything(folder: Path) -> list[Corpus]:
         *map(unnamed, conversations),
         *(small for corpus in notes for small in samples(corpus, 3, 40)),
         *(small for corpus in notes for small in samples(corpus, 15, 10)),
-        *(
-            among(few, conversation.memories, "6 notes among turns")
-            for few, conversation in zip(samples(facts, 6, 10), conversations * 2, strict=True)
-        ),
         *(among(few, crowd[::80], "6 notes among 500") for few in samples(facts, 6, 10)),
         *(among(corpus, crowd[::8], "notes among 5,000") for corpus in notes),
         among(merged(notes), crowd, "notes among 40,000"),

@@ -8,11 +8,12 @@ _DOCSTRING = re.compile(r'"""(.*?)"""', re.DOTALL)
 _SENTENCE = re.compile(r"(?<!\S)[A-Z][a-z]+ [\w ,'`()-]{20,200}\.(?!\S)")
 
 
-def docstring_sentences(count: int) -> list[str]:
+def docstring_sentences(count: int, folders: tuple[str, ...] = ("stdlib", "purelib")) -> list[str]:
     found: dict[str, None] = {}
-    for folder in ("stdlib", "purelib"):
-        for path in sorted(Path(sysconfig.get_path(folder)).rglob("*.py")):
-            if "omni_recall" not in path.parts:
+    for folder in folders:
+        root = Path(sysconfig.get_path(folder))
+        for path in sorted(root.rglob("*.py")):
+            if {"omni_recall", "site-packages"}.isdisjoint(path.relative_to(root).parts):
                 for docstring in _DOCSTRING.findall(path.read_text(errors="ignore")):
                     found |= dict.fromkeys(_SENTENCE.findall(" ".join(docstring.split())))
     sentences, size = list(found), len(found)

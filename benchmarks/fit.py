@@ -1,128 +1,103 @@
 """Fits the ranker's weights and the local model's calibration, and writes them into the package.
 
-python -m benchmarks.fit DATA_FOLDER [--cache FILE]
+python -m benchmarks.fit DATA_FOLDER [--manuals FOLDER] [--cache FILE] [--map]
+
+It needs the manuals that benchmarks.hooks does, and with --map, Debian's wordnet-base.
 """
 
 import argparse
 import json
-import random
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass, replace
-from datetime import UTC, datetime
-from functools import partial
+from dataclasses import asdict
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit
 
-from benchmarks import corpora
-from benchmarks.corpora import ALL_NOTES, OWN_SETS, Corpus, Question
+from benchmarks.corpora import ALL_NOTES, OWN_SETS
+from benchmarks.examples import Example, Search, examples
+from benchmarks.fitting_sets import fitting_sets
 from benchmarks.models import MODELS, remembered
-from omni_recall.backends.engine import Changes, Filter, Put
-from omni_recall.backends.sqlite.engine import SqliteEngine
-from omni_recall.embeddings.embedder import embed_passages, embed_query
+from benchmarks.query_map import fit_query_map
 from omni_recall.embeddings.local import LocalEmbedder
-from omni_recall.records import Record, Store
+from omni_recall.records import Kind
 from omni_recall.search import scoring
-from omni_recall.search.calibration import calibrate, measure
+from omni_recall.search.calibration import measure
 from omni_recall.search.context import Column
-from omni_recall.search.finder import Request, gather
-from omni_recall.search.indexing import index_entry
-from omni_recall.search.scoring import Mode, Weights
-from omni_recall.search.signals import Signals
-from omni_recall.storage.kinds import with_kinds
+from omni_recall.search.scoring import AllWeights, Cut, Mode, Weights
 
 MODES: tuple[Mode, ...] = ("hybrid", "keywords", "vectors")
-# Set by design, since no set can teach them: an identifier outweighs a likeness, importance only
-# breaks near ties, a turn gives back what context and its form add by chance, and "what do I…"
-# asks for a note about the user, which matters only in stores larger than those sets.
-FIXED = {"identifier": 5.0, "importance": 0.4, "turn": -3.5, "about the user": 2.0}
+# Set by design, since no set can teach them: an identifier outweighs a likeness, and importance
+# only breaks near ties.
+FIXED = {"identifier": 5.0, "importance": 0.4}
+_LEAST = {"words": 0.5}  # among short notes, coverage would take its whole weight and more
 # The groups that teach the order of results, and what one of their questions counts for.
 RANKING_GROUPS = {"locomo": 1.0, "locomo, a message a sentence": 0.7, "cmrc": 0.2}
 RANKING_GROUPS |= dict.fromkeys(OWN_SETS, 1.0)
-# In the cut, against an answer lost: an off-topic query answered, and a wrong row beside an answer
-# in a small store. The first is raised for any group in which too few such queries find nothing.
-OFF_TOPIC_COST, WRONG_ROW_COST, LEAST_SILENT = 0.25, 0.4, 0.82
-# Losses count for more where silence comes cheaply: in conversations and in new, small stores.
+_ALSO_RANKING = {"longmemeval": 3.0, "coding": 1.0, "preferences": 1.0, "ikat": 0.5}
+_ALSO_RANKING |= {"notes among 5,000": 0.5}
+
+# In the cut, against an answer lost: an off-topic query answered, and a wrong row beside an answer.
+# The first is raised for any group in which too few such queries find nothing.
+OFF_TOPIC_COST, WRONG_ROW_COST = 0.25, 0.4
+LEAST_SILENT = 0.82
+LEAST_SILENT_BY_GROUP = {
+    # These requests lie close to the stored preferences, and iKAT's turns to facts needed later.
+    **{"preferences": 0.68, "preferences among coding": 0.6, "ikat": 0.0},
+    # Among thousands of notes, silence costs too many answers.
+    **{"notes among 5,000": 0.75, "notes among 40,000": 0.68, "coding among 2,000": 0.7},
+    # A prompt meets every kind at once, and each adds to its chance of bringing something.
+    **dict.fromkeys(("longmemeval, as prompts", "manual, as prompts", "3 pages, as prompts"), 0.97),
+}
+# Losses count for more where silence comes cheaply, and in the stores that users live in.
 LOSS_COSTS = {"locomo, no names asked": 3.0, "3 notes": 3.0, "15 notes": 2.0}
-_SMALL = 20
+LOSS_COSTS |= {"coding": 4.0, "preferences": 3.0, "notes among 5,000": 2.0, "notes among 40,000": 3.0}
+_SMALL, _ROUNDS = 20, 40
 _PENALTY, _CUT_PENALTY = 0.15, 0.01
 
 
-@dataclass(frozen=True)
-class Example:
-    """One query's candidates."""
+class _Case(NamedTuple):
+    """A row that should lie above the cut if its stake is positive, and otherwise below it."""
 
-    group: str
-    origin: str
-    size: int
-    signals: Signals
-    chance_features: dict[str, float]
-    credit: Column  # each row's share of the question's evidence
-    off_topic: bool
+    stake: float
+    score: float
+    features: list[float]
+    silence_of: int | None = None  # the number of the off-topic example that it would answer
 
 
-def examples(stores: Sequence[Corpus], modes: Sequence[Mode]) -> dict[Mode, list[Example]]:
-    embedder, chance = LocalEmbedder(MODELS), random.Random(0)
-    found: dict[Mode, list[Example]] = {mode: [] for mode in modes}
-    for corpus in stores:
-        engine = SqliteEngine(None)
-        vectors = embed_passages(embedder, [memory.content for memory in corpus.memories])
-        records = [
-            Record(
-                f"m-{m.id}", m.content, datetime.fromisoformat(m.created_at), m.source, vectors=v
-            )
-            for m, v in zip(corpus.memories, vectors, strict=True)
-        ]
-        records = with_kinds([replace(record, kind_pending=True) for record in records])
-        engine.commit(Changes(puts=[Put(record, index_entry(record)) for record in records]))
-        off_topic = corpora.OFF_TOPIC
-        if len(records) <= _SMALL:
-            off_topic = chance.sample(off_topic, 8)
-        for question in (*corpus.questions, *off_topic):
-            for mode in modes:
-                found[mode] += _example(engine, embedder, corpus, question, mode)
-        engine.close()
-    return found
+def fit(data: Sequence[Example]) -> dict[Kind, Weights]:
+    # Too few questions are asked of chunks, so they share the turns' weights for context.
+    alone = _fit_order([each for each in data if each.kind is Kind.NOTE])
+    in_context = _fit_order([each for each in data if each.kind is not Kind.NOTE])
+    fitted = {}
+    for kind in Kind:
+        own = [each for each in data if each.kind is kind]
+        weights = alone if kind is Kind.NOTE else in_context
+        signals = {name: w for name, w in weights.items() if name in own[0].searches[0].signals}
+        asked = _fit_cut([each for each in own if not each.prompt], signals)
+        fitted[kind] = Weights(signals, asked, _fit_cut([e for e in own if e.prompt], signals))
+    return fitted
 
 
-def _example(
-    engine: SqliteEngine, embedder: LocalEmbedder, corpus: Corpus, question: Question, mode: Mode
-) -> Iterator[Example]:
-    embed = None if mode == "keywords" else partial(embed_query, embedder)
-    now = datetime.now(UTC)
-    request = Request(question.text, 10, 0, now, embed, calibrate(embedder), mode == "vectors")
-    if evidence := gather(engine, Filter(Store.MEMORIES), request):
-        signals = evidence.signals(by_meaning=mode != "keywords")
-        chance_features = evidence.chance_features()
-        if mode == "vectors":
-            signals = {name: signals[name] for name in ("meaning", "importance")}
-        answers = np.array([row.id[2:] in question.evidence for row in evidence.rows])
-        credit = answers / max(1, len(question.evidence))
-        size, off_topic = len(corpus.memories), not question.evidence
-        yield Example(
-            corpus.group, corpus.origin, size, signals, chance_features, credit, off_topic
-        )
-
-
-def fit(data: Sequence[Example]) -> Weights:
-    signals = _fit_order(data, list(data[0].signals))
-    chance, behind = _fit_cut(data, signals)
-    return Weights(signals, chance, behind)
-
-
-def _fit_order(data: Sequence[Example], names: list[str]) -> dict[str, float]:
+def _fit_order(data: Sequence[Example]) -> dict[str, float]:
     """A softmax over each question's candidates should pick its evidence."""
-    data = [each for each in data if each.group in RANKING_GROUPS and each.credit.any()]
+    worth = RANKING_GROUPS | _ALSO_RANKING
+    data = [each for each in data if each.group in worth and each.searches[0].credit.any()]
+    searches = [each.searches[0] for each in data]
+    names = list(dict.fromkeys(name for search in searches for name in search.signals))
     fixed = {name: weight for name, weight in FIXED.items() if name in names}
     free = [name for name in names if name not in fixed]
-    columns = {name: np.concatenate([each.signals[name] for each in data]) for name in names}
+    columns = {
+        name: np.concatenate([s.signals.get(name, 0 * s.credit) for s in searches])
+        for name in names
+    }
     table = np.column_stack([columns[name] for name in free])
     offset = sum(weight * columns[name] for name, weight in fixed.items())
-    wanted = np.concatenate([each.credit * RANKING_GROUPS[each.group] for each in data])
-    sizes = [len(each.credit) for each in data]
+    wanted = np.concatenate([each.searches[0].credit * worth[each.group] for each in data])
+    sizes = [len(search.credit) for search in searches]
     starts = np.cumsum([0, *sizes[:-1]])
     mass = np.add.reduceat(wanted, starts)
 
@@ -135,29 +110,52 @@ def _fit_order(data: Sequence[Example], names: list[str]) -> dict[str, float]:
         slope = (odds * np.repeat(mass / totals, sizes) - wanted) @ table + 2 * _PENALTY * weights
         return value, slope
 
-    best = minimize(loss, np.ones(len(free)), jac=True, method="L-BFGS-B", options={"ftol": 1e-6})
+    bounds = [(_LEAST.get(name), None) for name in free]
+    start, options = np.ones(len(free)), {"ftol": 1e-6}
+    best = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options)
     return _named(free, best.x) | fixed
 
 
-def _fit_cut(data: Sequence[Example], signals: dict[str, float]) -> tuple[dict[str, float], float]:
-    """Evidence in the top ten should lie above the chance level, and wrong rows below it."""
+def scores_of(search: Search, signals: dict[str, float]) -> Column:
+    return scoring.total({name: w * search.signals[name] for name, w in signals.items()})
+
+
+def _cases(number: int, example: Example, signals: dict[str, float]) -> Iterator[_Case]:
+    """Evidence among the results should lie above the chance level, and wrong rows below it."""
+    right: dict[str, _Case] = {}
+    wrong = []
+    for search in example.searches:
+        scores = scores_of(search, signals)
+        lags = scoring.lag(scores, search.size, example.prompt)
+        top = np.argsort(-scores)[: 3 if example.prompt else 10]
+        cases = [
+            _Case(search.credit[n], scores[n], [*search.chance_features.values(), lags[n]])
+            for n in top
+        ]
+        for index, case in zip(top, cases, strict=True):
+            id = search.ids[index]
+            if case.stake and (id not in right or right[id].score < case.score):
+                right[id] = case
+        wrong += [case for case in cases if not case.stake][:1]
+    found = sorted(right.values(), key=lambda case: -case.score)
+    if found and (example.prompt or example.kind is Kind.DOCUMENT):  # one right row will do
+        found = [found[0]._replace(stake=1.0), *(c._replace(stake=0.2) for c in found[1:3])]
+    cost = LOSS_COSTS.get(example.group, 1)
+    yield from (case._replace(stake=cost * case.stake) for case in found)
+    if example.off_topic:
+        yield from (case._replace(stake=-OFF_TOPIC_COST, silence_of=number) for case in wrong)
+    elif wrong and (example.prompt or example.searches[0].size <= _SMALL):
+        yield wrong[0]._replace(stake=-WRONG_ROW_COST)
+
+
+def _fit_cut(data: Sequence[Example], signals: dict[str, float]) -> Cut:
     asked = Counter((each.group, each.off_topic) for each in data)
-    rows: list[list[float]] = []
-    off_topic = defaultdict(list)
-    for each in data:
-        scores = scoring.total({name: w * each.signals[name] for name, w in signals.items()})
-        lags, top = scoring.lag(scores, each.size), np.argsort(-scores)[:10]
-        cost = LOSS_COSTS.get(each.group, 1)
-        cases = [(place, cost * each.credit[place]) for place in top if each.credit[place]]
-        wrong = [place for place in top if not each.credit[place]]
-        if each.off_topic:
-            off_topic[each.group].append(len(rows))
-            cases.append((wrong[0], -OFF_TOPIC_COST))
-        elif wrong and each.size <= _SMALL:
-            cases.append((wrong[0], -WRONG_ROW_COST))
-        for place, stake in cases:
-            share = stake / asked[each.group, each.off_topic]
-            rows.append([share, scores[place], *each.chance_features.values(), lags[place]])
+    rows, answering = [], defaultdict(lambda: defaultdict(list))
+    for number, each in enumerate(data):
+        for case in _cases(number, each, signals):
+            if case.silence_of is not None:
+                answering[each.group][number].append(len(rows))
+            rows.append([case.stake / asked[each.group, each.off_topic], case.score, *case.features])
     table = np.array(rows)
     stakes, scores, features = table[:, 0], table[:, 1], table[:, 2:]
 
@@ -170,12 +168,18 @@ def _fit_cut(data: Sequence[Example], signals: dict[str, float]) -> tuple[dict[s
     weights = np.zeros(features.shape[1])
     # Below 0, the last weight, of the lag, would reverse the order.
     bounds = [(None, None)] * (len(weights) - 1) + [(0, None)]
-    for _ in range(12):
+    raised = dict.fromkeys(answering, 1.0)
+    for step in range(_ROUNDS):
         weights = minimize(loss, weights, jac=True, method="L-BFGS-B", bounds=bounds).x
-        silent = scores < features @ weights
-        for places in off_topic.values():
-            stakes[places] *= 1.15 if silent[places].mean() < LEAST_SILENT else 1
-    return _named(list(data[0].chance_features), weights[:-1]), round(float(weights[-1]), 2)
+        below = scores < features @ weights
+        for group, by_example in answering.items():
+            silent = np.mean([below[places].all() for places in by_example.values()])
+            shortfall = LEAST_SILENT_BY_GROUP.get(group, LEAST_SILENT) - silent
+            factor = max(1 / raised[group], np.exp(3 * shortfall * (1 - step / _ROUNDS)))
+            raised[group] *= factor
+            stakes[[place for places in by_example.values() for place in places]] *= factor
+    names = list(data[0].searches[0].chance_features)
+    return Cut(_named(names, weights[:-1]), round(float(weights[-1]), 2))
 
 
 def _shared(one: str, other: str) -> bool:
@@ -186,11 +190,11 @@ def _shared(one: str, other: str) -> bool:
 class Folds:
     """For each origin of questions, the weights fitted on all the others."""
 
-    def __init__(self, stores: Sequence[Corpus]) -> None:
-        self.examples = examples(stores, MODES)
-        self._fitted: dict[str, dict[Mode, Weights]] = {}
+    def __init__(self, options: argparse.Namespace) -> None:
+        self.examples = examples(fitting_sets(options.data, options.manuals), MODES)
+        self._fitted: dict[str, AllWeights] = {}
 
-    def without(self, origin: str) -> dict[Mode, Weights]:
+    def without(self, origin: str) -> AllWeights:
         if origin not in self._fitted:
             self._fitted[origin] = {
                 mode: fit([each for each in data if not _shared(each.origin, origin)])
@@ -205,18 +209,23 @@ def _named(names: Sequence[str], weights: Column) -> dict[str, float]:
 
 def arguments(description: str | None) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=description)
-    parser.add_argument("data", type=Path, help="holds locomo-tuning.json and cmrc-tuning.json")
+    parser.add_argument("data", type=Path, help="holds locomo-tuning.json and the other sets")
+    parser.add_argument("--manuals", type=Path, default=Path("/usr/share/doc"))
     parser.add_argument("--cache", type=Path, help="a file that keeps model outputs between runs")
     return parser
 
 
 def main() -> None:
-    options = arguments(__doc__).parse_args()
-    package = Path(scoring.__file__).parent
+    parser = arguments(__doc__)
+    parser.add_argument("--map", action="store_true", help="fit the query map again too")
+    options, package = parser.parse_args(), Path(scoring.__file__).parent
+    if options.map:
+        np.save(package / "query_map.npy", np.ascontiguousarray(fit_query_map(), "<f2"))
     with remembered(options.cache):
         (package / "local_model.json").write_text(measure(LocalEmbedder(MODELS)).to_json() + "\n")
-        data = examples(corpora.everything(options.data), MODES)
-    text = json.dumps({mode: asdict(fit(data[mode])) for mode in MODES}, indent=2)
+        weights = Folds(options).without("nothing")
+    fields = {m: {kind: asdict(w) for kind, w in by_kind.items()} for m, by_kind in weights.items()}
+    text = json.dumps(fields, indent=2)
     (package / "weights.json").write_text(text + "\n")
     print(text)
 

@@ -41,7 +41,7 @@ def small_sets(setup: Setup) -> Iterator[Score]:
     for corpus in corpora.own_sets():
         with empty(setup.server) as store:
             store.add_rows(corpus.memories)
-            for text, wanted, _ in corpus.questions:
+            for text, wanted, *_ in corpus.questions:
                 row = f"{corpus.group}: recall@5 at threshold 0"
                 yield _recall(store, row, text, wanted, 5, threshold=0)
         for answer in baselines(corpus)["plain cosine"]:
@@ -60,7 +60,7 @@ def crowd(setup: Setup) -> Iterator[Score]:
                 store.add_rows(others)
             store.add_rows(notes.memories)
             row = f"notes among {setup.crowd:,} other {kind}: recall@10"
-            for text, wanted, _ in notes.questions:
+            for text, wanted, *_ in notes.questions:
                 yield _recall(store, row, text, wanted, 10)
 
 

@@ -1,9 +1,9 @@
 """What a model's cosines mean, so that `similarity` reads the same under every model."""
 
 import base64
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
-from importlib.resources import files
+from pathlib import Path
 from itertools import chain
 from typing import NamedTuple
 
@@ -19,12 +19,15 @@ from omni_recall.vectors import Vectors, unit
 # The least gap credited to a model, in standard deviations of its cosines between unrelated texts.
 # One that hardly tells texts apart, such as a hash, would have its noise read as meaning.
 _LEAST_GAP = 4
+_CENTRING = 0.3  # a text that is near every query is less likely to answer this one
+_MAP_WEIGHT, _MAP_STRETCH = 0.65, 1.9  # the map widens the gap by the second
 _LIKENESS = (0.0, 0.3, 0.7, 0.9, 1.0)
 
 
 class Scale(NamedTuple):
-    """How to read the cosines to one query."""
+    """The vector to search with for one query, and how to read the cosines to it."""
 
+    vector: Vectors
     unrelated: Vectors  # its cosine to an unrelated English text, and to a Chinese one
     gap: float
     familiarity: float  # in gaps: how much nearer than most questions it lies to any text
@@ -39,6 +42,8 @@ class Calibration:
     unrelated: float  # the cosine between texts on different subjects
     related: float  # on the same subject
     restated: float  # that make nearly the same statement
+    # For the default model: a map onto the space of one that better knows what bears on what.
+    query_map: Vectors | None = None
 
     def likeness(self, cosine: float) -> float:
         """Between two texts: 0.7 is the same subject, 0.9 nearly the same statement."""
@@ -48,14 +53,20 @@ class Calibration:
         anchors = self.unrelated - self.gap, self.unrelated, self.related, self.restated, 1.0
         return np.asarray(np.interp(cosines, anchors, _LIKENESS))
 
-    def between_persons(self, query: Vectors, chinese: bool) -> Vectors:
-        """A query about "me", moved halfway to the same query about "the user"."""
-        return unit(query + 0.5 * self.third_person[int(chinese)])
-
-    def scale(self, query: Vectors) -> Scale:
-        unrelated = self.centres @ query
-        familiarity = (float(unrelated.max()) - self.baseline) / self.gap
-        return Scale(unrelated, self.gap, familiarity)
+    def scale(self, query: Vectors, chinese: bool, about_self: bool) -> Scale:
+        if about_self:  # halfway to the same query about "the user"
+            query = unit(query + 0.5 * self.third_person[int(chinese)])
+        familiarity = (float((self.centres @ query).max()) - self.baseline) / self.gap
+        centre = self.centres[int(chinese)]
+        vector, gap = query - _CENTRING * centre, self.gap
+        if self.query_map is not None:
+            # There and back again, so that the stored vectors serve as they are.
+            mapped = unit(np.vecdot(self.query_map, query - centre))
+            vector += _MAP_WEIGHT * np.einsum("i,ij", mapped, self.query_map)
+            gap *= _MAP_STRETCH
+        length = float(np.linalg.norm(vector))
+        vector /= length
+        return Scale(vector, self.centres @ vector, gap / length, familiarity)
 
     def to_json(self) -> str:
         vectors = np.stack([self.centres, self.third_person]).astype("<f2").tobytes()
@@ -72,14 +83,19 @@ class Calibration:
 
 
 def calibrate(embedder: Embedder) -> Calibration:
-    if (embedder.provider, embedder.model) == ("local", LOCAL_MODEL):
-        return _built_in()
-    return measure(embedder)
+    return _built_in() if is_built_in(embedder) else measure(embedder)
+
+
+def is_built_in(embedder: Embedder) -> bool:
+    return (embedder.provider, embedder.model) == ("local", LOCAL_MODEL)
 
 
 @cache
 def _built_in() -> Calibration:
-    return Calibration.from_json(files(__package__).joinpath("local_model.json").read_text())
+    """Both files are written by benchmarks/fit.py."""
+    folder = Path(__file__).parent
+    measured = Calibration.from_json((folder / "local_model.json").read_text())
+    return replace(measured, query_map=np.load(folder / "query_map.npy").astype(np.float32))
 
 
 def measure(embedder: Embedder) -> Calibration:

@@ -1,4 +1,4 @@
-"""Which candidates are each other's context: turns of a conversation, chunks of a document."""
+"""Which candidates are each other's context: turns of a conversation, or chunks of a document."""
 
 from collections import Counter
 from collections.abc import Container, Sequence
@@ -19,11 +19,10 @@ _POSITION_BITS = 32
 
 class Threads:
     def __init__(self, rows: Sequence[Candidate]) -> None:
-        self.speakers = _speakers(rows)
+        self.speakers = sorted({row.speaker for row in rows if row.speaker})
         numbers: dict[str | None, float] = {name: n for n, name in enumerate(self.speakers, 1)}
         self.speaker_numbers: Column = np.array([numbers.get(r.speaker, 0) for r in rows], float)
-        self.is_turn = self.speaker_numbers > 0
-        keys = _session_keys(rows, numbers)
+        keys = _session_keys(rows)
         self.sessions = keys >> _POSITION_BITS
         self.neighbours = _neighbours(keys)
 
@@ -38,16 +37,15 @@ class Threads:
         return np.asarray(best[self.sessions])
 
 
-def _session_keys(rows: Sequence[Candidate], speakers: Container[str | None]) -> Indexes:
+def _session_keys(rows: Sequence[Candidate]) -> Indexes:
     """For each row, its session (the index of its first row) and its position, as one integer.
 
-    A session is a document, or a stretch of conversation. A note is a session of its own.
+    A session is a document, or a stretch of conversation.
     """
     threaded = sorted(
         (row.thread, row.position, index)
         for index, row in enumerate(rows)
         if row.thread and row.position is not None
-        if row.speaker is None or row.speaker in speakers
     )
     keys = np.arange(len(rows)) << _POSITION_BITS
     session, last_thread, last_time = 0, None, 0.0
@@ -69,9 +67,3 @@ def _neighbours(keys: Indexes) -> Indexes:
     return np.where(keys[nearest] == wanted, nearest, -1)
 
 
-def _speakers(rows: Sequence[Candidate]) -> list[str]:
-    """People take turns and ask each other things. Headings that open notes ("Redis: …") do not."""
-    turns = Counter(row.speaker for row in rows if row.speaker)
-    speakers = {name for name, count in turns.items() if count > 1 or len(turns) == 2}
-    asking = any(row.speaker in speakers and row.traits & Trait.ASKS for row in rows)
-    return sorted(speakers) if asking and len(turns) > 1 else []

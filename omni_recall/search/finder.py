@@ -1,34 +1,36 @@
-"""Answers a query in two calls to the engine: one for candidates, one for the winners' records."""
+"""Answers queries in two calls to the engine: one for candidates, one for the winners' records.
 
-from collections.abc import Callable, Sequence
+Notes, turns and chunks are scored apart, each against its own chance level, and then merged.
+"""
+
+from collections.abc import Callable, Container, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
-from itertools import chain
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
 
-from omni_recall.backends.candidates import Probe
+from omni_recall.embeddings.second_model import SecondModel
+from omni_recall.backends.candidates import Candidates, Probe
 from omni_recall.backends.engine import Filter, Read, Searchable
-from omni_recall.records import Hit, Record
+from omni_recall.records import SUMMARY_SOURCE, Hit, Kind, Record, Store
 from omni_recall.search import rerank, scoring
-from omni_recall.search.calibration import Calibration
-from omni_recall.search.context import Column
-from omni_recall.search.query import read_query
+from omni_recall.search.calibration import Calibration, Scale
+from omni_recall.search.query import Query, read_query
 from omni_recall.search.scoring import Curve
 from omni_recall.search.signals import DAYS_AFTER, Evidence, Signals
 from omni_recall.vectors import Vectors
 
 SEEDS, REACH = 24, 3
-_CORRECTION_BEHIND = 6.0  # the furthest that a correction is looked for behind what it corrects
-_SPARE = 4  # rows read past the limit, in case one corrects a winner
-_WITH_VECTORS = 6  # the best rows are also checked for corrections in other words
+_SPARE = 4  # rows read past the limit, for summaries to give way to
+_VERBATIM = 0.9
 _CLOSING = " \t\r\n.!?。！？"
 
 
 @dataclass(frozen=True, slots=True)
 class Request:
-    query: str
+    queries: Sequence[str]  # a row counts for its best
     limit: int
     threshold: float
     now: datetime  # in the caller's time zone
@@ -36,121 +38,196 @@ class Request:
     embed: Callable[[str], Vectors | None] | None
     calibration: Calibration | None
     vectors_only: bool = False
+    second_model: SecondModel | None = None
     deep: Path | None = None  # the model cache, to rerank with a cross-encoder
     explain: bool = False
+    unasked: bool = False  # the queries come from a prompt
 
 
-def find(engine: Searchable, where: Filter, request: Request) -> list[Hit]:
-    evidence = gather(engine, where, request)
-    if evidence is None:
-        return [Hit(record, 0.0) for record in _read(engine, where, [], request).values()]
-    parts = scoring.contributions(evidence, "vectors" if request.vectors_only else "hybrid")
-    margins = scoring.total(parts)
-    curve = Curve.of(margins)
-    indexes = _shortlist(evidence, margins, curve, request)
-    preceding = rerank.preceding_turns(evidence, indexes) if request.deep else {}
-    ids = [evidence.rows[index].id for index in indexes]
-    records = _read(engine, where, ids, request, context=[*chain(*preceding.values())])
-    # A row may have been forgotten between the two calls.
-    indexes = [index for index, id in zip(indexes, ids, strict=True) if id in records]
-    winners = [records[id] for id in ids if id in records]
-    hits = []
-    if winners:
-        parts = {name: part[indexes] for name, part in parts.items()}
-        if request.deep:
-            passages = [
-                [records[id].text for id in (*preceding.get(row.id, ()), row.id) if id in records]
-                for row in winners
-            ]
-            margins = scoring.total(parts)
-            reranked = rerank.reranked(evidence.query.text, passages, margins, request.deep)
-            parts["cross-encoder"] = reranked - margins
-        hits = _ranked(evidence, indexes, winners, parts, curve, request)
-    ranked = set(ids)
-    hits += [Hit(record, 0.0) for id, record in records.items() if id not in ranked]
-    return [hit for hit in hits if hit.similarity >= request.threshold][: request.limit]
+@dataclass(slots=True)
+class _Scored:
+    """One row of some evidence."""
+
+    evidence: Evidence
+    index: int
+    parts: Signals
+    curve: Curve
+    margin: float
+    similarity: float
+    later: dict[str, float]  # what its text added, once read
+
+    @property
+    def id(self) -> str:
+        return self.evidence.rows[self.index].id
+
+    def raise_to(self, margin: float, similarity: float, reason: str) -> None:
+        self.later[reason] = margin - self.margin
+        self.margin, self.similarity = margin, similarity
 
 
-def gather(engine: Searchable, where: Filter, request: Request) -> Evidence | None:
-    query, calibration = read_query(request.query, request.now), request.calibration
-    vector = request.embed(request.query) if request.embed and calibration else None
-    scale = None
-    if calibration and vector is not None:
-        if query.about_self:
-            vector = calibration.between_persons(vector, query.chinese)
-        scale = calibration.scale(vector)
-    seeds = max(SEEDS, request.limit)
-    if request.vectors_only and vector is not None:
-        probe = Probe(vector, (), seeds=seeds, reach=0)
-    else:
-        period = query.bounds and (query.bounds[0], query.bounds[1] + timedelta(DAYS_AFTER))
-        terms = (*query.terms, *query.date_terms)
-        probe = Probe(vector, terms, tuple(query.possible_typos), period, seeds, REACH)
-    (found,) = engine.candidates([(where, probe)])
-    return Evidence(query, found, scale) if found.rows else None
-
-
-def _shortlist(evidence: Evidence, margins: Column, curve: Curve, request: Request) -> list[int]:
-    """The indexes of the rows worth reading, best first."""
-    order = np.lexsort((-np.arange(len(margins)), -evidence.times, -margins))
-    # A row with every term may turn out to equal the query.
-    at_best = np.where(evidence.has_every_term, np.maximum(margins, curve.verbatim), margins)
-    if curve.similarity(at_best).max() < request.threshold:
-        return []
-    count = request.limit + _SPARE
+def find(engine: Searchable, filters: Sequence[Filter], request: Request) -> list[Hit]:
+    """Best first. Takes a filter for each store."""
+    found = gather(engine, filters, request)
+    shortlist = _shortlist(found, request)
+    rereading = [each.worth_rereading() if request.second_model else [] for each in found]
+    ids = [row.id for row in shortlist]
+    ids += (each.rows[n].id for each, some in zip(found, rereading, strict=True) for n in some)
     if request.deep:
-        count = max(count, rerank.DEPTH)
-    else:
-        may_pass = curve.similarity(at_best + _CORRECTION_BEHIND) >= request.threshold
-        order = order[may_pass[order]]
-    best, rest = order[:count], order[count:]
-    close_behind = rest[margins[rest] >= margins.max() - _CORRECTION_BEHIND]
-    newest_first = close_behind[np.lexsort((-close_behind, -evidence.times[close_behind]))]
-    return [*best.tolist(), *newest_first[:_SPARE].tolist()]
+        ids += (id for row in shortlist for id in rerank.preceding_turns(row.evidence, row.index))
+    # A row may have been forgotten between the two calls, and so be missing here.
+    records = _read(engine, filters, list(dict.fromkeys(ids)), request)
+    if request.second_model and any(rereading):
+        for each, some in zip(found, rereading, strict=True):
+            read = {n: records[id].text for n in some if (id := each.rows[n].id) in records}
+            each.reread(request.second_model, read)
+        shortlist = _shortlist(found, request, among=records)
+    shortlist = [row for row in shortlist if row.id in records]
+    if request.deep and shortlist:
+        passages = [
+            [records[id].text for id in (*rerank.preceding_turns(row.evidence, row.index), row.id) if id in records]
+            for row in shortlist
+        ]
+        _rerank(shortlist, request.queries[0], passages, request.deep)
+    asked = _bare(request.queries[0])
+    for row in shortlist:
+        if row.similarity < _VERBATIM and _bare(records[row.id].content) == asked:
+            row.raise_to(row.curve.verbatim, _VERBATIM, "verbatim")
+    shortlist.sort(key=lambda row: (row.similarity, _written(records[row.id])), reverse=True)
+    hits = [
+        Hit(records.pop(row.id), row.similarity, _explained(row) if request.explain else None)
+        for row in shortlist
+    ]
+    hits += [Hit(record, 0.0) for record in records.values()]
+    return _truncated([hit for hit in hits if hit.similarity >= request.threshold], request.limit)
 
 
-def _read(
-    engine: Searchable, where: Filter, ids: list[str], request: Request, context: Sequence[str] = ()
-) -> dict[str, Record]:
-    best, rest = ids[:_WITH_VECTORS], [*ids[_WITH_VECTORS:], *context]
-    reads = []
-    # Keywords reach only the rows that share one, and a threshold of 0 asks for the rest as well.
-    if request.threshold == 0 and len(ids) < request.limit:
-        reads.append(Read(where, request.limit))
-    if rest:
-        reads.append(Read(replace(where, ids=rest)))
-    if best:
-        reads.append(Read(replace(where, ids=best), vectors=True))
-    return {row.id: row for rows in engine.read(*reads) for row in rows} if reads else {}
+def gather(engine: Searchable, filters: Sequence[Filter], request: Request) -> list[Evidence]:
+    """For each query, the evidence for each kind that has any."""
+    by_kind = {kind: _of_kind(filters, kind) for kind in Kind}
+    queries = [read_query(text, request.now) for text in request.queries]
+    scales = [_scale(query, request) for query in queries]
+    probes = [_probe(query, scale, request) for query, scale in zip(queries, scales, strict=True)]
+    searches = [(where, probe) for probe in probes for kind in Kind for where in by_kind[kind]]
+    answers = iter(engine.candidates(searches))
+    found = []
+    for query, scale in zip(queries, scales, strict=True):
+        for kind in Kind:
+            candidates = _pooled([next(answers) for _ in by_kind[kind]])
+            if candidates.rows:
+                found.append(Evidence(query, kind, candidates, scale))
+    return found
 
 
-def _ranked(
-    evidence: Evidence,
-    indexes: list[int],
-    records: list[Record],
-    parts: Signals,
-    curve: Curve,
-    request: Request,
-) -> list[Hit]:
-    """Adds what only the texts can show."""
-    scored = scoring.total(parts)
-    asked = request.query.strip(_CLOSING).casefold()
-    verbatim = [record.content.strip(_CLOSING).casefold() == asked for record in records]
-    exact = np.where(verbatim, np.maximum(scored, curve.verbatim), scored)
-
-    margins, parts = exact, parts | {"verbatim": exact - scored}
-
-    order = sorted(
-        range(len(records)),
-        key=lambda n: (margins[n], records[n].updated_at or records[n].created_at, records[n].seq),
-    )
-    similarities = curve.similarity(margins).tolist()
+def _of_kind(filters: Sequence[Filter], kind: Kind) -> list[Filter]:
+    """Only memories are of every kind. Profiles and instructions are notes."""
     return [
-        Hit(records[n], similarities[n], _explained(parts, n) if request.explain else None)
-        for n in reversed(order)
+        replace(where, kinds=(kind,))
+        for where in filters
+        if kind in (where.kinds or Kind) and (kind is Kind.NOTE or where.store is Store.MEMORIES)
     ]
 
 
-def _explained(parts: Signals, index: int) -> dict[str, float]:
-    added = {name: round(float(part[index]), 3) for name, part in parts.items()}
-    return {name: value for name, value in added.items() if value}
+def _scale(query: Query, request: Request) -> Scale | None:
+    if request.embed and request.calibration and (vector := request.embed(query.text)) is not None:
+        return request.calibration.scale(vector, query.chinese, query.about_self)
+    return None
+
+
+def _probe(query: Query, scale: Scale | None, request: Request) -> Probe:
+    seeds = max(SEEDS, request.limit)
+    if request.vectors_only and scale:
+        return Probe(scale.vector, (), seeds=seeds, reach=0)
+    period = query.bounds and (query.bounds[0], query.bounds[1] + timedelta(DAYS_AFTER))
+    terms, typos = (*query.terms, *query.date_terms), tuple(query.possible_typos)
+    return Probe(scale and scale.vector, terms, typos, period, seeds, REACH)
+
+
+def _pooled(parts: Sequence[Candidates]) -> Candidates:
+    """As if they came from one store."""
+    if len(parts := [part for part in parts if part.size]) == 1:
+        return parts[0]
+    frequencies: dict[str, int] = {}
+    lookalikes: dict[str, list[str]] = {}
+    for part in parts:
+        for term, frequency in part.frequencies.items():
+            frequencies[term] = frequencies.get(term, 0) + frequency
+        for term, alike in part.lookalikes.items():
+            lookalikes[term] = [*lookalikes.get(term, ()), *alike]
+    return Candidates(
+        rows=[row for part in parts for row in part.rows],
+        frequencies=frequencies,
+        lookalikes={term: alike for term, alike in lookalikes.items() if term not in frequencies},
+        size=sum(part.size for part in parts),
+        total_length=sum(part.total_length for part in parts),
+    )
+
+
+def _shortlist(found: Sequence[Evidence], request: Request, among: Container[str] | None = None) -> list[_Scored]:
+    """The rows worth reading, best first."""
+    count = max(request.limit + _SPARE, rerank.DEPTH if request.deep else 0)
+    best: dict[str, _Scored] = {}
+    for evidence in found:
+        allowed = (row for row in _ranked(evidence, request) if among is None or row.id in among)
+        for row in islice(allowed, count):
+            if row.id not in best or best[row.id].similarity < row.similarity:
+                best[row.id] = row
+    rows = sorted(best.values(), key=lambda row: -row.similarity)[:count]
+    # A row with every term may turn out to equal the query.
+    passing = [
+        row
+        for row in rows
+        if row.similarity >= request.threshold or row.evidence.has_every_term[row.index]
+    ]
+    return rows if passing and request.deep else passing
+
+
+def _ranked(evidence: Evidence, request: Request) -> Iterator[_Scored]:
+    mode: scoring.Mode = "vectors" if request.vectors_only else "hybrid"
+    parts = scoring.contributions(evidence, mode, request.unasked)
+    margins = scoring.total(parts)
+    curve = Curve.of(margins, evidence.kind)
+    similarities = curve.similarity(margins)
+    order = np.lexsort((-np.arange(len(margins)), -evidence.times, -margins))
+    for index in order.tolist():
+        margin, similarity = float(margins[index]), float(similarities[index])
+        yield _Scored(evidence, index, parts, curve, margin, similarity, {})
+
+
+def _read(
+    engine: Searchable, filters: Sequence[Filter], ids: list[str], request: Request
+) -> dict[str, Record]:
+    reads = []
+    for where in filters:
+        # Keywords reach only the rows that share one, and a threshold of 0 asks for the rest too.
+        if request.threshold == 0 and len(ids) < request.limit:
+            reads.append(Read(where, request.limit))
+        if own := [id for id in ids if id.startswith(where.store.prefix)]:
+            reads.append(Read(replace(where, ids=own)))
+    return {row.id: row for rows in engine.read(*reads) for row in rows} if reads else {}
+
+
+def _rerank(rows: list[_Scored], query: str, passages: list[list[str]], cache: Path) -> None:
+    """The same similarities are dealt out in the new order, so that they keep their meaning."""
+    margins, similarities = [row.margin for row in rows], [row.similarity for row in rows]
+    for place, index in enumerate(rerank.order(query, passages, np.array(margins), cache)):
+        rows[index].raise_to(margins[place], similarities[place], "cross-encoder")
+
+
+def _bare(text: str) -> str:
+    return text.strip(_CLOSING).casefold()
+
+
+def _written(record: Record) -> tuple[datetime, int]:
+    return record.updated_at or record.created_at, record.seq
+
+
+def _explained(row: _Scored) -> dict[str, float]:
+    added = {name: float(part[row.index]) for name, part in row.parts.items()} | row.later
+    return {name: rounded for name, value in added.items() if (rounded := round(value, 3))}
+
+
+def _truncated(hits: list[Hit], limit: int) -> list[Hit]:
+    """Where room is short, summaries give way first: the memories they stand for are searched."""
+    summaries = [hit.record.id for hit in reversed(hits) if hit.record.source == SUMMARY_SOURCE]
+    spare = summaries[: max(0, len(hits) - limit)]
+    return [hit for hit in hits if hit.record.id not in spare][:limit]

@@ -12,6 +12,7 @@ from omni_recall.text.traits import FIRST_PERSON, Trait, is_chinese
 _LONGEST = 2000  # characters; a longer query is read by its start and its end
 _MOST_TERMS = 128
 _SELF = re.compile(r"\b(?:i|my|me)\b(?![/.]\w)|我(?!们)", re.IGNORECASE | re.ASCII)
+_YOU = re.compile(r"\byour?\b|[你您]", re.IGNORECASE | re.ASCII)
 # Chinese has no spaces, so its stop words are cut out here, where they cannot split a stored word.
 _CHINESE_ASKING = re.compile(
     r"为什么|什么时候|什么|怎么样|怎么办|怎么|怎样|如何|哪[里儿些个一]?|多少|多久|是不是|有没有|是否|请问"
@@ -43,9 +44,7 @@ class Query:
     terms: dict[str, float]  # each with its weight; a whole word's is 1
     pairs: frozenset[str]  # terms that are two Chinese characters
     identifiers: frozenset[str]  # terms that must match as written
-    possible_typos: dict[
-        str, str
-    ]  # terms that may be misspelt or cut short, with the word as typed
+    possible_typos: dict[str, str]  # terms that may be misspelt, each with the word as typed
     bounds: tuple[datetime, datetime] | None  # of the period it names
     yearly: bool  # the same days of any year will do
     date_terms: tuple[str, ...]
@@ -54,6 +53,7 @@ class Query:
     chinese: bool
     first_person: bool
     about_self: bool  # says "I", not only "we"
+    addresses_agent: bool  # says "you"
 
 
 def read_query(text: str, now: datetime) -> Query:
@@ -90,6 +90,7 @@ def read_query(text: str, now: datetime) -> Query:
         chinese=is_chinese(text),
         first_person=bool(FIRST_PERSON.search(text)),
         about_self=bool(_SELF.search(text)),
+        addresses_agent=bool(_YOU.search(text)),
     )
 
 

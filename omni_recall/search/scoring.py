@@ -7,53 +7,76 @@ from typing import Literal
 import numpy as np
 import orjson
 
+from omni_recall.records import Kind
 from omni_recall.search.context import Column
 from omni_recall.search.signals import Evidence, Signals
 
 Mode = Literal["hybrid", "keywords", "vectors"]
 
-_RISE, _FALL = 7.0, 6.0
+# The margin that reads as 0.75. A note's is least, so it leads among equals: someone chose to
+# write it down.
+_RISE = {Kind.NOTE: 5.0, Kind.CONVERSATION: 7.0, Kind.DOCUMENT: 7.0}
+_FALL = 6.0
 _CROWD = 10
 _SMALL_STORE = 30
 
 
 @dataclass(frozen=True, slots=True)
+class Cut:
+    """The score that counts as 0.5."""
+
+    chance: dict[str, float]  # weights of the chance features
+    behind: float  # the weight of `lag`
+
+
+@dataclass(frozen=True, slots=True)
 class Weights:
     signals: dict[str, float]
-    chance: dict[str, float]  # of the chance features; their sum is the score that counts as 0.5
-    behind: float  # of `lag`
+    asked: Cut  # for a question put to the store
+    unasked: Cut  # for a prompt, which mostly needs no memory at all
 
 
-WEIGHTS: dict[Mode, Weights] = {
-    mode: Weights(**weights)
-    for mode, weights in orjson.loads(
+AllWeights = dict[Mode, dict[Kind, Weights]]
+
+WEIGHTS: AllWeights = {
+    mode: {
+        Kind(kind): Weights(each["signals"], Cut(**each["asked"]), Cut(**each["unasked"]))
+        for kind, each in by_kind.items()
+    }
+    for mode, by_kind in orjson.loads(
         files(__package__).joinpath("weights.json").read_bytes()
     ).items()
 }
 
 
-def contributions(evidence: Evidence, mode: Mode) -> Signals:
+def contributions(evidence: Evidence, mode: Mode, unasked: bool) -> Signals:
     """What each signal adds to each row's margin over chance."""
     if not evidence.has_vector.any():
         mode = "keywords"
-    parts = _weighed(evidence, mode)
+    parts = _weighed(evidence, mode, unasked)
     if mode != "keywords" and not evidence.has_vector.all():
         # Rows that await a vector compete by keywords: both margins are on one scale.
-        waiting = _weighed(evidence, "keywords")
+        waiting = _weighed(evidence, "keywords", unasked)
         parts = {
             name: np.where(evidence.has_vector, parts.get(name, 0), waiting.get(name, 0))
             for name in parts | waiting
         }
-    parts["behind the best"] = -WEIGHTS[mode].behind * lag(total(parts), evidence.candidates.size)
-    # A row with every word of the query is about it, however common those words are.
-    parts["every word"] = np.where(evidence.has_every_term, np.logaddexp(0, -total(parts)), 0)
+    behind = _cut(WEIGHTS[mode][evidence.kind], unasked).behind
+    parts["behind the best"] = -behind * lag(total(parts), evidence.candidates.size, unasked)
+    if not unasked:
+        # A row with every word of the question is about it, however common those words are.
+        parts["every word"] = np.where(evidence.has_every_term, np.logaddexp(0, -total(parts)), 0)
     return parts
 
 
-def _weighed(evidence: Evidence, mode: Mode) -> Signals:
-    weights, signals = WEIGHTS[mode], evidence.signals(by_meaning=mode != "keywords")
-    features = evidence.chance_features()
-    chance = sum(weight * features[name] for name, weight in weights.chance.items())
+def _cut(weights: Weights, unasked: bool) -> Cut:
+    return weights.unasked if unasked else weights.asked
+
+
+def _weighed(evidence: Evidence, mode: Mode, unasked: bool) -> Signals:
+    weights = WEIGHTS[mode][evidence.kind]
+    signals, features = evidence.signals(by_meaning=mode != "keywords"), evidence.chance_features()
+    chance = sum(weight * features[name] for name, weight in _cut(weights, unasked).chance.items())
     parts = {name: weight * signals[name] for name, weight in weights.signals.items()}
     return parts | {"chance level": np.full(len(evidence.rows), -chance)}
 
@@ -62,22 +85,24 @@ def total(parts: Signals) -> Column:
     return np.asarray(np.add.reduce([*parts.values()]), float)
 
 
-def lag(scores: Column, size: int) -> Column:
-    """A small store seldom holds a second answer, so a row far behind the best is unrelated."""
-    return (float(scores.max()) - scores) * _SMALL_STORE / (_SMALL_STORE + size)
+def lag(scores: Column, size: int, unasked: bool) -> Column:
+    """How far each row is behind the best. For a question that counts only in a small store,
+    which seldom holds a second answer."""
+    behind = float(scores.max()) - scores
+    return behind if unasked else behind * _SMALL_STORE / (_SMALL_STORE + size)
 
 
 @dataclass(frozen=True, slots=True)
 class Curve:
-    """Turns one query's margins into similarities: 0.5 at chance, 0.75 at `rise`, never 1."""
+    """Turns margins into similarities: 0.5 at chance, 0.75 at `rise`, never 1."""
 
     rise: float
 
     @staticmethod
-    def of(margins: Column) -> "Curve":
+    def of(margins: Column, kind: Kind) -> "Curve":
         # Where many rows lie well above chance, a precise match has to stand out from them too.
         crowd = np.sort(margins)[-_CROWD] if len(margins) >= _CROWD else 0
-        return Curve(_RISE + max(0.0, float(crowd)))
+        return Curve(_RISE[kind] + max(0.0, float(crowd)))
 
     @property
     def verbatim(self) -> float:

@@ -2,17 +2,19 @@
 
 import math
 import re
+from collections.abc import Mapping
 
 import numpy as np
 
 from omni_recall.backends.candidates import MOST_REPEATS, Candidates
-from omni_recall.records import DEFAULT_IMPORTANCE
+from omni_recall.records import DEFAULT_IMPORTANCE, Kind
 from omni_recall.search.calibration import Scale
 from omni_recall.search.context import OFFSETS, Column, Threads
 from omni_recall.search.query import Query
 from omni_recall.text.spelling import corrections_of
 from omni_recall.text.terms import CJK, CJK_CHARACTER, STOP_WORDS, terms
-from omni_recall.text.traits import Trait
+from omni_recall.text.traits import Trait, is_plain_latin
+from omni_recall.embeddings.second_model import SecondModel
 
 Signals = dict[str, Column]
 
@@ -20,6 +22,10 @@ _SATURATION, _LENGTH_NORMALISATION = 1.2, 0.4  # BM25's k1 and b
 _LOOKALIKE = 0.8  # of a match as typed
 _NEARNESS = np.where(OFFSETS < 0, 0.75, 0.6) ** np.abs(OFFSETS)  # what came before says more
 _WORDS_IN_CONTEXT = 0.2  # beside meaning, in how well a neighbour matches
+_CROWD = 8
+_LONG_TEXT, _LONGEST_REREAD = 30, 80  # terms
+_MOST_REREAD, _LEAST_REREAD, _REREAD_BEHIND = 10, 0.1, 0.7  # the last two as `meaning` is
+_SECOND_GAP = 0.5  # the second model's cosine from a question to its answer
 _FULL_TURN = 20  # terms
 _LARGE_STORE = math.log(1000)
 _DAY, _YEAR = 86400, 365.25 * 86400
@@ -29,56 +35,86 @@ _WORD = re.compile(rf"[{CJK}]+|[^\W\d_{CJK}]+")
 
 
 class Evidence:
-    """One query's candidates, as columns. There is at least one."""
+    """One query's candidates of one kind, as columns. There is at least one."""
 
-    def __init__(self, query: Query, candidates: Candidates, scale: Scale | None) -> None:
-        self.query, self.candidates, self.rows = query, candidates, candidates.rows
-        self.threads = Threads(self.rows)
+    def __init__(self, query: Query, kind: Kind, candidates: Candidates, scale: Scale | None) -> None:
+        self.query, self.kind, self.candidates, self.rows = query, kind, candidates, candidates.rows
+        self.threads = None if kind is Kind.NOTE else Threads(self.rows)
         self.times = np.array([row.time for row in self.rows])
         self._lengths = np.array([row.length for row in self.rows], float)
+        self._average_length = max(1.0, candidates.total_length / max(1, candidates.size))
         self._traits = np.array([row.traits for row in self.rows])
-        self._named_speaker = _find_speaker(query.text, self.threads.speakers)
+        self._named_speaker = self.threads and _find_speaker(query.text, self.threads.speakers)
         self._counts, frequencies = self._count_terms()
         self._weights = self._term_weights(frequencies)
         self._total_weight = max(float(self._weights.sum()), 1e-9)
+        # Over the root of the query's weight: a long query may score more, but not in proportion.
+        self._scaled_weights = self._weights / math.sqrt(max(self._total_weight, 0.25))
+        self._words = self._bm25(self._counts)
         self.has_every_term = (self._counts > 0).all(axis=1) & bool(query.terms)
-        self.dates = self._date_signals()
         cosines = np.array([row.cosine for row in self.rows], float)
         self.has_vector = ~np.isnan(cosines)
         # 0 for an unrelated text in the row's language, 1 for a typical answer.
         self.meaning = np.zeros(len(self.rows))
+        self._second_opinion = np.zeros(len(self.rows))
         self._familiarity = 0.0
         if scale:
             unrelated = scale.unrelated[self._has(Trait.CHINESE).astype(int)]
             self.meaning = np.nan_to_num((cosines - unrelated) / scale.gap)
             self._familiarity = scale.familiarity
 
+    def worth_rereading(self) -> list[int]:
+        """The indexes of the short English notes that may be among the best."""
+        if self.kind is not Kind.NOTE or not is_plain_latin(self.query.text):
+            return []
+        match = self.meaning + _WORDS_IN_CONTEXT * self._words
+        readable = (self._lengths <= _LONGEST_REREAD) & (self._has(Trait.CHINESE) == 0)
+        in_reach = match >= max(_LEAST_REREAD, match.max() - _REREAD_BEHIND)
+        best = np.argsort(-match, kind="stable")[:_MOST_REREAD]
+        return [int(index) for index in best if readable[index] and in_reach[index]]
+
+    def reread(self, model: SecondModel, texts: Mapping[int, str]) -> None:
+        """Takes the texts of the rows that were worth it, by index."""
+        texts = {index: text for index, text in texts.items() if is_plain_latin(text)}
+        cosines = model.cosines(self.query.text, [*texts.values()]) if texts else None
+        if cosines is not None:  # how much more, or less, it sees in them than the first model
+            self._second_opinion[[*texts]] = cosines / _SECOND_GAP - self.meaning[[*texts]]
+
     def signals(self, by_meaning: bool) -> Signals:
-        signals = self._keyword_signals()
-        match = signals["words"]
+        signals = self._keyword_signals() | self._date_signals() | self._row_signals()
+        match = self._words
         if by_meaning:
             signals["meaning"] = self.meaning
             match = self.meaning + _WORDS_IN_CONTEXT * match
-        dates = self.dates
-        if self.query.has_subject:
-            # A date that every row shares, as in a new store, does not make them all relevant.
-            dates = {name: signal - signal.mean() for name, signal in dates.items()}
-        return signals | self._context_signals(match) | dates | self._prior_signals()
+        if by_meaning and self.kind is Kind.NOTE:
+            # The model's cosines across languages are not quite on the scale of those within one.
+            translated = self._has(Trait.CHINESE) != self.query.chinese
+            signals["other language"] = self.meaning * translated
+            signals["second model"] = self._second_opinion
+        if self.threads:
+            signals |= self._context_signals(self.threads, match)
+        if self.threads and self.kind is Kind.CONVERSATION:
+            signals |= self._turn_signals(self.threads)
+        return signals
 
     def chance_features(self) -> dict[str, float]:
         """What moves the score that an unrelated row can reach by chance."""
-        size = math.log(1 + self.candidates.total_length / _FULL_TURN)
+        size = math.log1p(self.candidates.size)
+        nearest = np.sort(self.meaning)[::-1]
         return {
             "base": 1.0,
             # The best of n chance scores grows as the root of log n; in a large store, more is
             # near any query by subject too.
             "store size": math.sqrt(size),
             "large store": (size / _LARGE_STORE) ** 2,
-            "nearest meaning": min(1.2, float(self.meaning.max())),
+            "long rows": math.log(max(1, self._average_length / _LONG_TEXT)),
+            "nearest meaning": min(1.2, float(nearest[0])),
+            "crowd meaning": float(nearest[_CROWD]) if len(nearest) > _CROWD else 0.0,
             "familiar query": self._familiarity,
             "personal query": float(self.query.first_person),
-            "names a speaker": float(self._named_speaker is not None),
-            "turns": float(self.threads.is_turn.mean()),
+            "query to the agent": float(self.query.addresses_agent),
+            "long query": math.log1p(sum(self.query.terms.values())) - 1.5,
+            "names a speaker": float(bool(self._named_speaker)),
         }
 
     def _has(self, trait: Trait) -> Column:
@@ -114,36 +150,32 @@ class Evidence:
         weights[is_pair & (frequencies == 0)] = 0
         return np.asarray(weights)
 
+    def _bm25(self, counts: Column) -> Column:
+        damping = _SATURATION * (1 + _LENGTH_NORMALISATION * (self._lengths[:, None] / self._average_length - 1))
+        return np.asarray((counts * (_SATURATION + 1) / (counts + damping)) @ self._scaled_weights)
+
     def _keyword_signals(self) -> Signals:
-        counts, candidates = self._counts, self.candidates
-        average = max(1.0, candidates.total_length / max(1, candidates.size))
-        damping = _SATURATION * (1 + _LENGTH_NORMALISATION * (self._lengths[:, None] / average - 1))
-        # Over the root of the query's weight: a long query may score more, but not in proportion.
-        weights = self._weights / math.sqrt(max(self._total_weight, 0.25))
-
-        def bm25(counts: Column) -> Column:
-            return np.asarray((counts * (_SATURATION + 1) / (counts + damping)) @ weights)
-
-        own = bm25(counts)
-        held = np.minimum(counts, 1)
+        held = np.minimum(self._counts, 1)
         exact = np.array([term in self.query.identifiers for term in self.query.terms], bool)
         return {
-            "words": own,
+            "words": self._words,
+            # The longer a text, the less one vector says of it.
+            "words in a long text": self._words * np.log(np.maximum(1, self._lengths / _LONG_TEXT)),
             "coverage": held @ self._weights / self._total_weight,
             "identifier": held[:, exact] @ self._weights[exact] / max(1, exact.sum()),
-            "words nearby": bm25(counts + _NEARNESS @ self.threads.around(counts)) - own,
-            "words in session": (self.threads.session_best(held) - held) @ weights,
         }
 
-    def _context_signals(self, match: Column) -> Signals:
-        """Each is how much better the context matches than the row, so a note scores 0."""
-        threads = self.threads
+    def _context_signals(self, threads: Threads, match: Column) -> Signals:
+        """Each is how much better the context matches than the row itself."""
+        counts, held = self._counts, np.minimum(self._counts, 1)
         lead = np.where(threads.neighbours >= 0, threads.around(match) - match[:, None], 0)
         gain = np.maximum(lead, 0) * _NEARNESS
-        asks = threads.around(self._has(Trait.ASKS) * threads.is_turn)
+        asks = threads.around(self._has(Trait.ASKS))
         other_speaker = threads.around(threads.speaker_numbers) != threads.speaker_numbers[:, None]
         gain_from_questions = gain * asks * other_speaker
         return {
+            "words nearby": self._bm25(counts + _NEARNESS @ threads.around(counts)) - self._words,
+            "words in session": (threads.session_best(held) - held) @ self._scaled_weights,
             "reply": gain_from_questions[:, OFFSETS < 0].max(axis=1),
             "leads up": gain[:, OFFSETS > 0].max(axis=1),
             "neighbours": lead @ _NEARNESS,
@@ -163,40 +195,42 @@ class Evidence:
         dates = set(self.query.date_terms)
         mentioned = np.array([not dates.isdisjoint(row.counts) for row in self.rows])
         written_then = (start <= times) & (times < end)
-        return {
+        signals = {
             "on date": (mentioned | written_then).astype(float),
             "near date": np.maximum(np.exp(-distance), 0.5 * mentioned),
         }
+        if not self.query.has_subject:
+            return signals
+        # A date that every row shares, as in a new store, does not make them all relevant.
+        return {name: signal - signal.mean() for name, signal in signals.items()}
 
-    def _prior_signals(self) -> Signals:
-        """What kind of row it is, whatever its subject."""
-        turns = self.threads.is_turn
-        answers = self._has(self.query.answer_traits)
-        personal = self._has(Trait.USER) * ~turns
+    def _row_signals(self) -> Signals:
+        """What sort of row it is, whatever its subject."""
+        answers, personal = self._has(self.query.answer_traits), self._has(Trait.USER)
         return {
-            "speaker": self._speaker_signal(),
-            # Centred, so that it helps only where notes about the user are the exception.
+            # Centred, so that they help only where such rows are the exception.
             "about the user": (personal - personal.mean()) * self.query.about_self,
             "kind of answer": answers - answers.mean(),
             "importance": np.array([row.importance for row in self.rows]) - DEFAULT_IMPORTANCE,
-            "turn": turns.astype(float),
-            "only asks": turns * self._has(Trait.MOSTLY_ASKS),
-            "first person": turns * self._has(Trait.FIRST_PERSON),
-            "specific": turns * (self._has(Trait.NAME) + self._has(Trait.TIME)),
-            "length": turns * np.log(np.minimum(1, (self._lengths + 1) / _FULL_TURN)),
         }
 
-    def _speaker_signal(self) -> Column:
-        if named := self._named_speaker:
-            # A note about someone is as much theirs as their own words are.
-            name = set(terms(named))
-            spoke = np.array([row.speaker == named for row in self.rows], float)
-            about = np.array([not name.isdisjoint(row.counts) for row in self.rows], float)
-            return np.where(self.threads.is_turn, spoke, about)
-        if self.query.about_self and _USER.intersection(self.threads.speakers):
-            by_user = [row.speaker in _USER for row in self.rows]
-            return np.where(by_user, 0, -1.0 * self.threads.is_turn)
-        return np.zeros(len(self.rows))
+    def _turn_signals(self, threads: Threads) -> Signals:
+        speakers = [row.speaker for row in self.rows]
+        # Asked about themselves, the user wants their own words, unless they ask what "you" said.
+        query = self.query
+        own_words = query.about_self and not query.addresses_agent and not self._named_speaker
+        to_the_user = np.zeros(len(speakers))
+        if own_words and not _USER.isdisjoint(threads.speakers):
+            to_the_user = np.array([speaker not in _USER for speaker in speakers], float)
+        return {
+            "speaker": np.array([bool(s and s == self._named_speaker) for s in speakers], float),
+            "not the user": to_the_user,
+            "only asks": self._has(Trait.MOSTLY_ASKS),
+            "first person": self._has(Trait.FIRST_PERSON),
+            "specific": self._has(Trait.NAME) + self._has(Trait.TIME),
+            "short": np.log(np.minimum(1, (self._lengths + 1) / _FULL_TURN)),
+            "long": np.log(np.maximum(1, self._lengths / (3 * _FULL_TURN))),
+        }
 
 
 def _find_speaker(query: str, speakers: list[str]) -> str | None:

@@ -7,6 +7,7 @@ from typing import TypeVar
 
 import orjson
 
+from omni_recall.embeddings.second_model import SecondModel, second_model
 from omni_recall.backends.engine import Changes, Engine
 from omni_recall.embeddings.embedder import Embedder, embed_passages, embed_query
 from omni_recall.embeddings.providers import (
@@ -17,7 +18,7 @@ from omni_recall.embeddings.providers import (
 )
 from omni_recall.errors import InputRejectedError, ModelError, ReadOnlyError
 from omni_recall.feedback import notice
-from omni_recall.search.calibration import Calibration, calibrate
+from omni_recall.search.calibration import Calibration, calibrate, is_built_in
 from omni_recall.storage.workspace import Workspace
 from omni_recall.vectors import Vectors, VectorSpace
 
@@ -52,6 +53,12 @@ class Vectorizer:
         return self._attempt(
             lambda embedder: self._workspace.keep(self.space, lambda: self._calibrate(embedder))
         )
+
+    def second_model(self) -> SecondModel | None:
+        """It goes with the default model. Whoever gave that as a folder wants no download."""
+        if self.failure or not (self._embedder and is_built_in(self._embedder)):
+            return None
+        return second_model(self._settings.cache, may_download=not self._settings.model_folder)
 
     def _attempt(self, step: Callable[[Embedder], Result]) -> Result | None:
         if not self.active:
@@ -108,6 +115,9 @@ class Vectorizer:
 
     def _calibrate(self, embedder: Embedder) -> Calibration:
         engine = self._workspace.engine
+        if is_built_in(embedder):
+            self.second_model()  # downloaded with the first, and not while a hook waits
+            return calibrate(embedder)
         if stored := stored_calibration(engine, self.space):
             return stored
         measured = calibrate(embedder)  # an upgraded database has vectors but no calibration

@@ -21,6 +21,7 @@ class Trait(IntFlag):
 
 
 FIRST_PERSON = re.compile(r"\b(?:i|im|ive|my|me|we|our)\b|我", re.IGNORECASE | re.ASCII)
+_OTHER_LETTER = re.compile(r"[^\W\d_A-Za-z]")
 _LATIN_WORD = re.compile(r"[A-Za-z]+")
 _SENTENCE = re.compile(r"[^.!?。！？\n]+[.!?。！？]*")
 # Messages often leave out the question mark.
@@ -50,6 +51,11 @@ _MARKS = {
 
 def has_chinese(text: str) -> bool:
     return bool(CJK_CHARACTER.search(text))
+
+
+def is_plain_latin(text: str) -> bool:
+    """As English is, give or take a "café"."""
+    return text.isascii() or len(_OTHER_LETTER.findall(text)) <= 1 + len(text) // 100
 
 
 def is_chinese(text: str) -> bool:

@@ -135,18 +135,22 @@ def prepared_folder(model: str, cache: Path, folder: Path | None = None) -> Path
     return cache / f"{model.replace('/', '--')}{origin}-v{PREPARED_FORMAT}"
 
 
+def prepare_once(model: str, cache: Path, folder: Path | None = None) -> None:
+    try:
+        if not (prepared := prepared_folder(model, cache, folder)).exists():
+            from omni_recall.embeddings.transformer.prepare import prepare
+
+            prepare(model, folder, prepared)
+    except OSError as error:
+        raise ModelError(f"cannot write the model to {cache} ({error.strerror})") from None
+
+
 def load_transformer(model: str, cache: Path, folder: Path | None = None) -> Transformer:
     """`folder` holds the model's published files, and stands in for the download."""
     prepared = prepared_folder(model, cache, folder)
     with _loading.setdefault(prepared, threading.Lock()):
         if prepared not in _loaded:
-            try:
-                if not prepared.exists():
-                    from omni_recall.embeddings.transformer.prepare import prepare
-
-                    prepare(model, folder, prepared)
-            except OSError as error:
-                raise ModelError(f"cannot write the model to {cache} ({error.strerror})") from None
+            prepare_once(model, cache, folder)
             try:
                 _loaded[prepared] = Transformer(prepared)
             except Exception as error:  # onnxruntime's errors share no class
