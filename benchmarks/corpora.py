@@ -72,7 +72,9 @@ def cmrc(folder: Path) -> list[Corpus]:
 
 def own_sets() -> list[Corpus]:
     kinds = dict.fromkeys(OWN_SETS, Kind.NOTE) | {"messaging-chat": Kind.CONVERSATION}
-    return [corpus for name in OWN_SETS for corpus in load(DATA / f"{name}.json", name, kinds[name])]
+    return [
+        corpus for name in OWN_SETS for corpus in load(DATA / f"{name}.json", name, kinds[name])
+    ]
 
 
 def scattered(conversation: Corpus) -> Corpus:
@@ -96,7 +98,9 @@ def scattered(conversation: Corpus) -> Corpus:
         for question in conversation.questions
     ]
     memories = [piece for turn in pieces.values() for piece in turn]
-    return replace(conversation, group="locomo, a message a sentence", memories=memories, questions=questions)
+    return replace(
+        conversation, group="locomo, a message a sentence", memories=memories, questions=questions
+    )
 
 
 def unnamed(conversation: Corpus) -> Corpus:

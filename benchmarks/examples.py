@@ -66,7 +66,9 @@ def _records(corpus: Corpus, embedder: LocalEmbedder) -> Iterator[Record]:
         # A passage with no page is a document by itself.
         document = (source if "#" in id else id) if corpus.kind is Kind.DOCUMENT else None
         created = datetime.fromisoformat(time)
-        yield Record(f"m-{id}", content, created, source, kind=corpus.kind, document=document, vectors=own)
+        yield Record(
+            f"m-{id}", content, created, source, kind=corpus.kind, document=document, vectors=own
+        )
 
 
 def _searches(

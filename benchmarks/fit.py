@@ -46,15 +46,24 @@ OFF_TOPIC_COST, WRONG_ROW_COST = 0.25, 0.4
 LEAST_SILENT = 0.82
 LEAST_SILENT_BY_GROUP = {
     # These requests lie close to the stored preferences, and iKAT's turns to facts needed later.
-    **{"preferences": 0.68, "preferences among coding": 0.6, "ikat": 0.0},
+    "preferences": 0.68,
+    "preferences among coding": 0.6,
+    "ikat": 0.0,
     # Among thousands of notes, silence costs too many answers.
-    **{"notes among 5,000": 0.75, "notes among 40,000": 0.68, "coding among 2,000": 0.7},
+    "notes among 5,000": 0.75,
+    "notes among 40,000": 0.68,
+    "coding among 2,000": 0.7,
     # A prompt meets every kind at once, and each adds to its chance of bringing something.
     **dict.fromkeys(("longmemeval, as prompts", "manual, as prompts", "3 pages, as prompts"), 0.97),
 }
 # Losses count for more where silence comes cheaply, and in the stores that users live in.
 LOSS_COSTS = {"locomo, no names asked": 3.0, "3 notes": 3.0, "15 notes": 2.0}
-LOSS_COSTS |= {"coding": 4.0, "preferences": 3.0, "notes among 5,000": 2.0, "notes among 40,000": 3.0}
+LOSS_COSTS |= {
+    "coding": 4.0,
+    "preferences": 3.0,
+    "notes among 5,000": 2.0,
+    "notes among 40,000": 3.0,
+}
 _SMALL, _ROUNDS = 20, 40
 _PENALTY, _CUT_PENALTY = 0.15, 0.01
 
@@ -155,7 +164,9 @@ def _fit_cut(data: Sequence[Example], signals: dict[str, float]) -> Cut:
         for case in _cases(number, each, signals):
             if case.silence_of is not None:
                 answering[each.group][number].append(len(rows))
-            rows.append([case.stake / asked[each.group, each.off_topic], case.score, *case.features])
+            rows.append(
+                [case.stake / asked[each.group, each.off_topic], case.score, *case.features]
+            )
     table = np.array(rows)
     stakes, scores, features = table[:, 0], table[:, 1], table[:, 2:]
 

@@ -23,7 +23,10 @@ _RIDGE = 1.0
 def fit_query_map() -> Vectors:
     """A row for each of the teacher's dimensions."""
     texts = [*_glosses(), *docstring_sentences(_DOCSTRINGS, folders=("stdlib",))]
-    own, teacher = LocalEmbedder(MODELS).embed(texts), LocalEmbedder(MODELS, SECOND_MODEL).embed(texts)
+    own, teacher = (
+        LocalEmbedder(MODELS).embed(texts),
+        LocalEmbedder(MODELS, SECOND_MODEL).embed(texts),
+    )
     own, teacher = own - own.mean(axis=0), teacher - teacher.mean(axis=0)
     return np.linalg.solve(own.T @ own + _RIDGE * np.eye(own.shape[1]), own.T @ teacher).T
 

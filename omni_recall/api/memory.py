@@ -6,7 +6,7 @@ Rarer methods import their modules when called, so that the common ones start so
 from __future__ import annotations
 
 import weakref
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
 from functools import wraps
@@ -27,6 +27,7 @@ from omni_recall.lazy import lazy
 from omni_recall.lifecycle import editing, merging, purging, recall
 from omni_recall.lifecycle.full_context import full_context, within_budget
 from omni_recall.lifecycle.opening import opening
+from omni_recall.lifecycle.prompting import for_prompt
 from omni_recall.lifecycle.strength import strength
 from omni_recall.records import (
     DEFAULT_CATEGORY,
@@ -168,6 +169,42 @@ class Memory:
         "note", "conversation" and "document"."""
         where = self._where(Store.MEMORIES, scope, category, days, kind)
         return self._fetch(where, Query(query, limit, threshold, deep, explain))
+
+    @operation
+    def search(
+        self,
+        query: str,
+        limit: int = 5,
+        days: float | None = None,
+        *,
+        kind: str | None = None,
+        scope: str | None = None,
+    ) -> list[Item]:
+        """As `fetch`, over profiles and instructions too."""
+        where = self._where(Store.MEMORIES, scope, days=days, kind=kind)
+        return self._fetch(where, Query(query, limit, with_standing=True))
+
+    @operation
+    def for_prompt(
+        self,
+        prompt: str,
+        *,
+        before: str = "",
+        shown: Container[str] = (),
+        fits: Callable[[list[Item]], bool] = bool,
+        scope: str | None = None,
+    ) -> list[Item]:
+        """The few items worth adding to a prompt that was written for an agent; often none.
+
+        `before` is the last exchange, which a short follow-up leans on, and `shown` holds the ids
+        that the agent has seen. Items are dropped from the end until `fits` takes them.
+        """
+        collection, where = Collection(self._workspace), self._where(Store.MEMORIES, scope)
+        items = list(map(to_item, for_prompt(collection, where, prompt, before, shown)))
+        while items and not fits(items):
+            items.pop()
+        self._workspace.uses.add((item["id"] for item in items), self._workspace.clock())
+        return items
 
     @operation
     def sync_nsfw(
@@ -411,8 +448,9 @@ class Memory:
         kind: str | None = None,
         scope: str | None = None,
     ) -> list[Item]:
-        """The best few, with strength ordering equals. `expand` adds associations."""
-        wanted = Query(query, limit, self.settings.recall_threshold, deep)
+        """The best few memories, profiles and instructions, with strength ordering equals.
+        `expand` adds associations."""
+        wanted = Query(query, limit, self.settings.recall_threshold, deep, with_standing=True)
         where, now = self._where(Store.MEMORIES, scope, type, kind=kind), self._workspace.clock()
         if type and type.lower() in MEMORY_TYPES:  # `store` takes these in any case
             where = replace(where, categories=(type, type.lower()))

@@ -19,12 +19,9 @@ def for_prompt(
     # Redacted, since the queries may go to an embedding service.
     if not (queries := queries_for(redact(prompt), redact(before))):
         return []
-    workspace = collection.workspace
-    query = Query(queries[0], _CONSIDERED, workspace.settings.recall_threshold)
-    query = replace(query, other_texts=queries[1:], with_profiles=True, unasked=True)
-    hits = _choose(collection.search(where, query, _chunks_last), shown)
-    workspace.uses.add((hit.record.id for hit in hits), workspace.clock())
-    return hits
+    query = Query(queries[0], _CONSIDERED, collection.workspace.settings.recall_threshold)
+    query = replace(query, other_texts=queries[1:], with_standing=True, unasked=True)
+    return _choose(collection.search(where, query, _chunks_last), shown)
 
 
 def _chunks_last(hits: list[Hit]) -> list[Hit]:

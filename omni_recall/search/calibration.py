@@ -3,8 +3,8 @@
 import base64
 from dataclasses import dataclass, replace
 from functools import cache
-from pathlib import Path
 from itertools import chain
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np

@@ -1,13 +1,11 @@
 """Which candidates are each other's context: turns of a conversation, or chunks of a document."""
 
-from collections import Counter
-from collections.abc import Container, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
 from omni_recall.backends.candidates import Candidate
-from omni_recall.text.traits import Trait
 
 Column = NDArray[np.float64]
 Indexes = NDArray[np.int_]
@@ -65,5 +63,3 @@ def _neighbours(keys: Indexes) -> Indexes:
     wanted = keys[:, None] + OFFSETS
     nearest = order[np.searchsorted(keys[order], wanted).clip(max=len(keys) - 1)]
     return np.where(keys[nearest] == wanted, nearest, -1)
-
-

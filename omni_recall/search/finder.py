@@ -11,10 +11,10 @@ from pathlib import Path
 
 import numpy as np
 
-from omni_recall.embeddings.second_model import SecondModel
 from omni_recall.backends.candidates import Candidates, Probe
 from omni_recall.backends.engine import Filter, Read, Searchable
-from omni_recall.records import SUMMARY_SOURCE, Hit, Kind, Record, Store
+from omni_recall.embeddings.second_model import SecondModel
+from omni_recall.records import Hit, Kind, Record, Store
 from omni_recall.search import rerank, scoring
 from omni_recall.search.calibration import Calibration, Scale
 from omni_recall.search.query import Query, read_query
@@ -23,7 +23,7 @@ from omni_recall.search.signals import DAYS_AFTER, Evidence, Signals
 from omni_recall.vectors import Vectors
 
 SEEDS, REACH = 24, 3
-_SPARE = 4  # rows read past the limit, for summaries to give way to
+_MOST_UNASKED = {Kind.CONVERSATION: 3, Kind.DOCUMENT: 2}  # so that they cannot crowd notes out
 _VERBATIM = 0.9
 _CLOSING = " \t\r\n.!?。！？"
 
@@ -84,7 +84,11 @@ def find(engine: Searchable, filters: Sequence[Filter], request: Request) -> lis
     shortlist = [row for row in shortlist if row.id in records]
     if request.deep and shortlist:
         passages = [
-            [records[id].text for id in (*rerank.preceding_turns(row.evidence, row.index), row.id) if id in records]
+            [
+                records[id].text
+                for id in (*rerank.preceding_turns(row.evidence, row.index), row.id)
+                if id in records
+            ]
             for row in shortlist
         ]
         _rerank(shortlist, request.queries[0], passages, request.deep)
@@ -98,7 +102,7 @@ def find(engine: Searchable, filters: Sequence[Filter], request: Request) -> lis
         for row in shortlist
     ]
     hits += [Hit(record, 0.0) for record in records.values()]
-    return _truncated([hit for hit in hits if hit.similarity >= request.threshold], request.limit)
+    return [hit for hit in hits if hit.similarity >= request.threshold][: request.limit]
 
 
 def gather(engine: Searchable, filters: Sequence[Filter], request: Request) -> list[Evidence]:
@@ -162,16 +166,23 @@ def _pooled(parts: Sequence[Candidates]) -> Candidates:
     )
 
 
-def _shortlist(found: Sequence[Evidence], request: Request, among: Container[str] | None = None) -> list[_Scored]:
+def _shortlist(
+    found: Sequence[Evidence], request: Request, among: Container[str] | None = None
+) -> list[_Scored]:
     """The rows worth reading, best first."""
-    count = max(request.limit + _SPARE, rerank.DEPTH if request.deep else 0)
+    count = max(request.limit, rerank.DEPTH if request.deep else 0)
     best: dict[str, _Scored] = {}
     for evidence in found:
         allowed = (row for row in _ranked(evidence, request) if among is None or row.id in among)
         for row in islice(allowed, count):
             if row.id not in best or best[row.id].similarity < row.similarity:
                 best[row.id] = row
-    rows = sorted(best.values(), key=lambda row: -row.similarity)[:count]
+    room = dict.fromkeys(Kind, count) | (_MOST_UNASKED if request.unasked else {})
+    rows: list[_Scored] = []
+    for row in sorted(best.values(), key=lambda row: -row.similarity):
+        room[row.evidence.kind] -= 1
+        if room[row.evidence.kind] >= 0 and len(rows) < count:
+            rows.append(row)
     # A row with every term may turn out to equal the query.
     passing = [
         row
@@ -224,10 +235,3 @@ def _written(record: Record) -> tuple[datetime, int]:
 def _explained(row: _Scored) -> dict[str, float]:
     added = {name: float(part[row.index]) for name, part in row.parts.items()} | row.later
     return {name: rounded for name, value in added.items() if (rounded := round(value, 3))}
-
-
-def _truncated(hits: list[Hit], limit: int) -> list[Hit]:
-    """Where room is short, summaries give way first: the memories they stand for are searched."""
-    summaries = [hit.record.id for hit in reversed(hits) if hit.record.source == SUMMARY_SOURCE]
-    spare = summaries[: max(0, len(hits) - limit)]
-    return [hit for hit in hits if hit.record.id not in spare][:limit]

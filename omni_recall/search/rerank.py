@@ -5,9 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
-from omni_recall.records import Kind
 from omni_recall.embeddings.embedder import PASSAGE_BYTES
 from omni_recall.embeddings.local import CrossEncoder
+from omni_recall.records import Kind
 from omni_recall.search.context import OFFSETS, Column
 from omni_recall.search.signals import Evidence
 from omni_recall.text.traits import has_chinese

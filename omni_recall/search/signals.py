@@ -7,6 +7,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from omni_recall.backends.candidates import MOST_REPEATS, Candidates
+from omni_recall.embeddings.second_model import SecondModel
 from omni_recall.records import DEFAULT_IMPORTANCE, Kind
 from omni_recall.search.calibration import Scale
 from omni_recall.search.context import OFFSETS, Column, Threads
@@ -14,7 +15,6 @@ from omni_recall.search.query import Query
 from omni_recall.text.spelling import corrections_of
 from omni_recall.text.terms import CJK, CJK_CHARACTER, STOP_WORDS, terms
 from omni_recall.text.traits import Trait, is_plain_latin
-from omni_recall.embeddings.second_model import SecondModel
 
 Signals = dict[str, Column]
 
@@ -37,7 +37,9 @@ _WORD = re.compile(rf"[{CJK}]+|[^\W\d_{CJK}]+")
 class Evidence:
     """One query's candidates of one kind, as columns. There is at least one."""
 
-    def __init__(self, query: Query, kind: Kind, candidates: Candidates, scale: Scale | None) -> None:
+    def __init__(
+        self, query: Query, kind: Kind, candidates: Candidates, scale: Scale | None
+    ) -> None:
         self.query, self.kind, self.candidates, self.rows = query, kind, candidates, candidates.rows
         self.threads = None if kind is Kind.NOTE else Threads(self.rows)
         self.times = np.array([row.time for row in self.rows])
@@ -51,7 +53,7 @@ class Evidence:
         # Over the root of the query's weight: a long query may score more, but not in proportion.
         self._scaled_weights = self._weights / math.sqrt(max(self._total_weight, 0.25))
         self._words = self._bm25(self._counts)
-        self.has_every_term = (self._counts > 0).all(axis=1) & bool(query.terms)
+        self.has_every_term = np.asarray((self._counts > 0).all(axis=1) & bool(query.terms))
         cosines = np.array([row.cosine for row in self.rows], float)
         self.has_vector = ~np.isnan(cosines)
         # 0 for an unrelated text in the row's language, 1 for a typical answer.
@@ -151,7 +153,9 @@ class Evidence:
         return np.asarray(weights)
 
     def _bm25(self, counts: Column) -> Column:
-        damping = _SATURATION * (1 + _LENGTH_NORMALISATION * (self._lengths[:, None] / self._average_length - 1))
+        damping = _SATURATION * (
+            1 + _LENGTH_NORMALISATION * (self._lengths[:, None] / self._average_length - 1)
+        )
         return np.asarray((counts * (_SATURATION + 1) / (counts + damping)) @ self._scaled_weights)
 
     def _keyword_signals(self) -> Signals:

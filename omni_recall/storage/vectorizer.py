@@ -7,7 +7,6 @@ from typing import TypeVar
 
 import orjson
 
-from omni_recall.embeddings.second_model import SecondModel, second_model
 from omni_recall.backends.engine import Changes, Engine
 from omni_recall.embeddings.embedder import Embedder, embed_passages, embed_query
 from omni_recall.embeddings.providers import (
@@ -16,6 +15,7 @@ from omni_recall.embeddings.providers import (
     make_embedder,
     private_embedder,
 )
+from omni_recall.embeddings.second_model import SecondModel, second_model
 from omni_recall.errors import InputRejectedError, ModelError, ReadOnlyError
 from omni_recall.feedback import notice
 from omni_recall.search.calibration import Calibration, calibrate, is_built_in

@@ -10,7 +10,7 @@ from omni_recall.backends.engine import Filter, Linkable, Read
 from omni_recall.backends.statement import by_store
 from omni_recall.errors import StorageError
 from omni_recall.lazy import lazy
-from omni_recall.records import Hit, Record, State
+from omni_recall.records import Hit, Record, State, Store
 from omni_recall.search.corrections import SPARE_HITS, marked, with_corrections
 from omni_recall.search.finder import Request, find
 from omni_recall.storage import links
@@ -22,6 +22,7 @@ from omni_recall.storage.workspace import Workspace
 from omni_recall.text.duplicates import fingerprint, overlap
 from omni_recall.text.terms import terms
 
+_STANDING = (Store.PROFILES, Store.INSTRUCTIONS)
 _PROBE_TERMS = 64
 _LINKED_ON_DEMAND = 5  # of the best hits
 
@@ -33,6 +34,9 @@ class Query:
     threshold: float = 0.5
     deep: bool = False
     explain: bool = False
+    other_texts: Sequence[str] = ()  # searched for too; a row counts for its best
+    with_standing: bool = False  # profiles and instructions are searched along with memories
+    unasked: bool = False  # it comes from a prompt, which mostly needs no memory at all
 
 
 class Collection:
@@ -67,18 +71,25 @@ class Collection:
         calibration = self.vectorizer.calibration()
         links.link_in_passing(self.workspace)  # what was embedded just now
         limit = limit or settings.max_recall_items
+        vectors_only = settings.vectors_only and self.vectorizer.active
         request = Request(
-            query=text,
+            queries=(text, *query.other_texts),
             limit=limit + SPARE_HITS,
             threshold=threshold,
             now=self.workspace.clock(),
             embed=self.vectorizer.query if calibration else None,
             calibration=calibration,
-            vectors_only=settings.vectors_only and self.vectorizer.active,
+            vectors_only=vectors_only,
             deep=settings.embeddings.cache if query.deep else None,
+            second_model=self.vectorizer.second_model()
+            if calibration and not vectors_only
+            else None,
             explain=query.explain,
+            unasked=query.unasked,
         )
-        hits = self._linked(reorder(find(self._rows, where, request)), request)
+        stores = (where.store, *(_STANDING if query.with_standing else ()))
+        found = find(self._rows, [replace(where, store=store) for store in stores], request)
+        hits = self._linked(reorder(found), request)
         return with_corrections(self._rows, where, hits, text, limit, request.now)
 
     def _linked(self, hits: list[Hit], request: Request) -> list[Hit]:

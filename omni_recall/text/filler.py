@@ -29,5 +29,9 @@ def subject_size(text: str) -> float:
     """How many words are left to say what it is about. Two Chinese characters count as one."""
     subject = set(terms(_CHINESE_STEERING.sub(" ", text))) - _STEERING
     characters = [term for term in subject if CJK_CHARACTER.match(term)]
-    words = [term for term in subject.difference(characters) if not (len(term) == 1 and term.isalnum() and len(text) < 12)]
+    words = [
+        term
+        for term in subject.difference(characters)
+        if not (len(term) == 1 and term.isalnum() and len(text) < 12)
+    ]
     return len(words) + sum(len(term) == 1 for term in characters) // 2

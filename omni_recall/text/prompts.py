@@ -11,15 +11,22 @@ _MOST_POINTS, _MOST_ERRORS = 4, 2
 _SLASH_COMMAND = re.compile(r"\s*/[\w:-]+(?:\s|$)")
 
 _FENCE = ("```", "~~~")
-_PLAIN_WORD = re.compile(r"[(\"'“]?(?:[^\W\d_][^\W\dA-Z_]*|[A-Z]{2,5}s?)(?:['’-][^\W\d_]+)*[)\"'”]?[.,;:!?]*")
+_PLAIN_WORD = re.compile(
+    r"[(\"'“]?(?:[^\W\d_][^\W\dA-Z_]*|[A-Z]{2,5}s?)(?:['’-][^\W\d_]+)*[)\"'”]?[.,;:!?]*"
+)
 _CHINESE_RUN = re.compile(r"[\u4e00-\u9fff]{2}")
 _LIST_MARK = re.compile(r"(?:^|(?<=\s))(?:[-*•]|\d[.)])\s+|(?<![\d.])\d[、）]")
 _OUTPUT_START = re.compile(
-    r"\s{2}|\t|[\[$#>{}<=|+]|--|\d{2,4}[-:/]\d|\w{3} +\d+ \d\d:|Traceback |at \S+\(|[\w.]+(?:Error|Exception)\b"
+    r"\s{2}|\t|[\[$#>{}<=|+]|--|\d{2,4}[-:/]\d|\w{3} +\d+ \d\d:"
+    r"|Traceback |at \S+\(|[\w.]+(?:Error|Exception)\b"
 )
 # Plain words that a program printed: "ninja: build stopped", "FATAL ERROR: disk full".
-_REPORT = re.compile(r"(?:[A-Z]+ )?(?:[A-Z]{3,}|\w*\.[\w.]+|[a-z]+\d*(?=: .*:)|error|fatal|warning): ")
-_FRAME = re.compile(r"\s*(?:File \"|at [\w$<(/]|Traceback |raise |throw |from /|#\d+ +0x)|.*above exception")
+_REPORT = re.compile(
+    r"(?:[A-Z]+ )?(?:[A-Z]{3,}|\w*\.[\w.]+|[a-z]+\d*(?=: .*:)|error|fatal|warning): "
+)
+_FRAME = re.compile(
+    r"\s*(?:File \"|at [\w$<(/]|Traceback |raise |throw |from /|#\d+ +0x)|.*above exception"
+)
 _TROUBLE = re.compile(
     r"error|exception|fail|fatal|panic|denied|refused|forbidden|invalid|unable|unexpected|missing"
     r"|timed? ?out|exceed|not\b|n't|\bno\b|\bERR\b|错误|失败|异常|无法|超时",
@@ -27,14 +34,18 @@ _TROUBLE = re.compile(
 )
 _WARNING = re.compile(r"warn|警告", re.IGNORECASE)
 # Times, addresses and the like differ at each run, so no memory holds them.
-_NOISE = re.compile(r"\S*\d\d:\d\d:\d\d\S*|\b\d{4}-\d\d-\d\d\b|\b0x\w{6,}|\b(?=\w*\d)[0-9a-f]{12,}\b|https?://\S{40,}")
+_NOISE = re.compile(
+    r"\S*\d\d:\d\d:\d\d\S*|\b\d{4}-\d\d-\d\d\b|\b0x\w{6,}|\b(?=\w*\d)[0-9a-f]{12,}\b|https?://\S{40,}"
+)
 _WORD = re.compile(r"[^\W\d_]{2,}")
 
 _POINT_BREAK = re.compile(
-    r"\n|(?<=[?？。；;])|(?<=[a-z)][.!])\s|,? (?:and )?(?:also|then)\b,?|另外|还有|顺便|然后|，再", re.IGNORECASE
+    r"\n|(?<=[?？。；;])|(?<=[a-z)][.!])\s|,? (?:and )?(?:also|then)\b,?|另外|还有|顺便|然后|，再",
+    re.IGNORECASE,
 )
 _POINTS_BACK = re.compile(
-    r"\b(?:it|its|that|those|them|they|there|this|these|one|same|still|again)\b|^\W*(?:and|but|so|what about)\b|[它这那]|还是",
+    r"\b(?:it|its|that|those|them|they|there|this|these|one|same|still|again)\b"
+    r"|^\W*(?:and|but|so|what about)\b|[它这那]|还是",
     re.IGNORECASE,
 )
 _BARE, _SHORT = 2, 6  # words of subject
@@ -122,5 +133,4 @@ def _telling_lines(paste: list[str]) -> list[str]:
         plain = sum(bool(_PLAIN_WORD.fullmatch(word)) for word in text.split())
         return troubled and plain > 1, bool(_WARNING.search(text)) and not troubled, plain
 
-    ranked = sorted(reversed(distinct.values()), key=worth, reverse=True)
-    return ranked[:_MOST_ERRORS]
+    return sorted(distinct.values(), key=worth)[::-1][:_MOST_ERRORS]  # of equals, the last

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from omni_recall.agents.hooks.frame import frame, line
+from omni_recall.agents.hooks.frame import framed
 from tests.agents.agent import eventually, repository
 from tests.shell import COMMAND
 
@@ -76,9 +76,9 @@ def test_a_memory_is_shown_once_until_the_context_is_emptied(shell, converse, ho
 def test_recalled_text_stays_on_its_line_inside_the_frame(parts):
     text = "".join(parts)
     item = {"id": "m-1", "time": "2030-06-15T12:00:00+00:00", "category": text, "content": text}
-    framed = frame([line(item | {"kind": "note"})])
-    assert framed.count("<") == 2 and len(framed.splitlines()) == 4
-    assert framed.splitlines()[2].startswith("- [2030-06-15,")
+    block = framed([item | {"kind": "note"}])
+    assert block.count("<") == 2 and len(block.splitlines()) == 4
+    assert block.splitlines()[2].startswith("- [2030-06-15,")
 
 
 @either_way

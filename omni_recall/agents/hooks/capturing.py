@@ -1,7 +1,6 @@
 """Extracts from a conversation into its project's scope."""
 
 import json
-import os
 import time
 from dataclasses import replace
 from pathlib import Path
@@ -10,12 +9,13 @@ import orjson
 
 from omni_recall.agents.hooks.conversations import Conversation
 from omni_recall.agents.hooks.payload import Payload
+from omni_recall.agents.hooks.transcript_tail import tail
 from omni_recall.api.memory import Memory
 from omni_recall.capture.privacy.tags import without_private
 from omni_recall.capture.transcripts.injected import without_injected
 
 _LAG_SECONDS, _POLL_SECONDS = 2, 0.05
-_TAIL_BYTES, _ENDING = 1 << 16, 40
+_ENDING = 40
 
 
 def capture_transcript(memory: Memory, payload: Payload, conversation: Conversation) -> None:
@@ -75,17 +75,8 @@ def _wait_for(message: str, transcript: Path) -> bool:
     ending = message.strip().rpartition("\n")[2][-_ENDING:]
     spellings = [json.dumps(ending, ensure_ascii=plain)[1:-1].encode() for plain in (False, True)]
     deadline = time.monotonic() + _LAG_SECONDS
-    while not any(spelling in _tail(transcript) for spelling in spellings):
+    while not any(spelling in tail(transcript) for spelling in spellings):
         if time.monotonic() > deadline:
             return False
         time.sleep(_POLL_SECONDS)
     return True
-
-
-def _tail(path: Path) -> bytes:
-    """Whole lines only, since the last may be half written."""
-    if not path.is_file():
-        return b""
-    with path.open("rb") as file:
-        file.seek(max(0, file.seek(0, os.SEEK_END) - _TAIL_BYTES))
-        return file.read().replace(b"\r", b"\n").rpartition(b"\n")[0]

@@ -64,19 +64,6 @@ def arranged(
     return _enclosed([*body, _inert(redact(documents))] if documents else body, omitted)
 
 
-def frame(
-    memories: Sequence[str],
-    instructions: Sequence[str] = (),
-    profiles: Sequence[str] = (),
-    agent_instructions: Sequence[str] = (),
-    omitted: int = 0,
-) -> str:
-    """Takes lines as `line` writes them. Empty if there is nothing to show."""
-    sections = zip(_HEADINGS, (instructions, profiles, agent_instructions, memories), strict=False)
-    body = [text for heading, lines in sections if lines for text in (heading, *lines)]
-    return _enclosed(body, omitted)
-
-
 def line(item: Item, query: str | None = None, longest: int | None = None) -> str:
     """A long item is shown by the part that matches the query."""
     is_memory = Store.of(item["id"]) is Store.MEMORIES

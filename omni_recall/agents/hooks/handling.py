@@ -1,7 +1,5 @@
 """Runs a hook: answers the waiting client first, then does what can be done without it."""
 
-from dataclasses import replace
-
 from omni_recall.agents.hooks import EVENTS, capturing, recalling
 from omni_recall.agents.hooks.conversations import Conversation
 from omni_recall.agents.hooks.failures import Failures
@@ -67,8 +65,7 @@ def _run(payload: Payload, console: Console, connections: Connections) -> None:
         conversation.prune_others()
         recalling.warm_up(memory)
     elif payload.event == "prompt":
-        searched = replace(payload, prompt=capturing.searchable_part(payload, conversation))
-        answer(recalling.relevant(memory := open_memory(), searched, conversation.shown()))
+        answer(recalling.relevant(memory := open_memory(), payload, conversation))
         if payload.from_cursor:
             capturing.capture_prompt(memory, payload, conversation)
     else:

@@ -1,16 +1,15 @@
-"""Chooses what a conversation is shown, at its start and at each prompt."""
+"""What a conversation is shown at each prompt."""
 
 from typing import NamedTuple
 
 from omni_recall.agents.budget import CLIENT_LIMIT
-from omni_recall.agents.hooks.frame import frame, line
+from omni_recall.agents.hooks.capturing import searchable_part
+from omni_recall.agents.hooks.conversations import Conversation
+from omni_recall.agents.hooks.frame import framed
 from omni_recall.agents.hooks.payload import Payload
+from omni_recall.agents.hooks.transcript_tail import exchange_before
 from omni_recall.api.memory import Memory
-from omni_recall.capture.transcripts.injected import without_injected
-from omni_recall.text.redaction import redact
-
-_CONSIDERED, _FEW = 10, 3
-_QUERY_END = 600  # characters from each end of a long prompt, where its question tends to be
+from omni_recall.text.prompts import is_follow_up, queries_for
 
 
 class Recalled(NamedTuple):
@@ -18,22 +17,22 @@ class Recalled(NamedTuple):
     ids: list[str]
 
 
-def relevant(memory: Memory, payload: Payload, shown: set[str]) -> Recalled:
-    query = without_injected(payload.prompt)
-    if len(query) > 2 * _QUERY_END:
-        query = f"{query[:_QUERY_END]}\n{query[-_QUERY_END:]}"
-    if not query.strip():
+def relevant(memory: Memory, payload: Payload, conversation: Conversation) -> Recalled:
+    was_withheld = conversation.discretion().withholding
+    prompt, before = searchable_part(payload, conversation), ""
+    if payload.transcript and not was_withheld and is_follow_up(prompt):
+        before = exchange_before(payload.prompt, payload.transcript)
+    if not (queries := queries_for(prompt, before)):
         return Recalled("", [])
-    # Redacted, since the query may go to an embedding service.
-    found = memory.fetch(
-        redact(query), limit=_CONSIDERED, threshold=memory.settings.recall_threshold
+    items = memory.for_prompt(
+        prompt,
+        before=before,
+        shown=conversation.shown(),
+        fits=lambda some: payload.size(framed(some, queries[0])) <= CLIENT_LIMIT,
     )
-    new = [item for item in found if item["id"] not in shown][:_FEW]
-    while payload.size(text := frame([line(item) for item in new])) > CLIENT_LIMIT:
-        new.pop()
-    return Recalled(text, [item["id"] for item in new])
+    return Recalled(framed(items, queries[0]), [item["id"] for item in items])
 
 
 def warm_up(memory: Memory) -> None:
-    """Loads the model, or downloads it, while the user is still typing."""
+    """Loads the models, or downloads them, while the user is still typing."""
     memory.fetch("warm up", limit=1, threshold=1)
