@@ -20,7 +20,7 @@ from omni_recall.services.chat import configured_chat
 from omni_recall.storage.backlog import embed_waiting
 from omni_recall.storage.batch import Batch
 from omni_recall.storage.revisions import supersede
-from omni_recall.storage.vectorizer import stored_calibration
+from omni_recall.storage.vectorizer import known_calibration
 from omni_recall.storage.workspace import Workspace, retrying
 from omni_recall.text.duplicates import fingerprint
 
@@ -145,8 +145,7 @@ class _Run:
         for note in self._notes.values():
             if note.strength < OLD and not note.summary:
                 old[note.scope].append(note)
-        engine = self.workspace.engine
-        calibration = stored_calibration(engine, engine.facts().space)
+        calibration = known_calibration(self.workspace)
         summariser = Summariser(None if self.dry_run else configured_chat(self.workspace.settings))
         done = []
         for window in (part for notes in old.values() for part in _parts(notes, _WINDOW)):

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from omni_recall.embeddings.embedder import Embedder
 from omni_recall.embeddings.local import LOCAL_MODEL
 from omni_recall.search import calibration_texts
-from omni_recall.vectors import Vectors, unit
+from omni_recall.vectors import Vectors, VectorSpace, unit
 
 # The least gap credited to a model, in standard deviations of its cosines between unrelated texts.
 # One that hardly tells texts apart, such as a hash, would have its noise read as meaning.
@@ -83,15 +83,15 @@ class Calibration:
 
 
 def calibrate(embedder: Embedder) -> Calibration:
-    return _built_in() if is_built_in(embedder) else measure(embedder)
+    return built_in() if is_built_in(embedder) else measure(embedder)
 
 
-def is_built_in(embedder: Embedder) -> bool:
-    return (embedder.provider, embedder.model) == ("local", LOCAL_MODEL)
+def is_built_in(model: Embedder | VectorSpace) -> bool:
+    return (model.provider, model.model) == ("local", LOCAL_MODEL)
 
 
 @cache
-def _built_in() -> Calibration:
+def built_in() -> Calibration:
     """Both files are written by benchmarks/fit.py."""
     folder = Path(__file__).parent
     measured = Calibration.from_json((folder / "local_model.json").read_text())

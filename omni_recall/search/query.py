@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from datetime import date, datetime, time
 
 from omni_recall.text.dates.periods import asked_period, finest_date_terms
+from omni_recall.text.folding import simplified
 from omni_recall.text.spelling import possible_typos
-from omni_recall.text.terms import CJK_CHARACTER, identifiers, terms
+from omni_recall.text.terms import CJK_CHARACTER, identifiers, share_of_word, terms
 from omni_recall.text.traits import FIRST_PERSON, Trait, is_chinese
 
 _LONGEST = 2000  # characters; a longer query is read by its start and its end
@@ -19,8 +20,6 @@ _CHINESE_ASKING = re.compile(
     r"|[我你他她]们?的?|[吗呢吧啥谁]"
 )
 _CHINESE_PARTICLES = frozenset("的了是在有和与都也就着过个这那")
-# A word of two characters gives two single terms and a pair, which together count as one word.
-_CHARACTER, _PAIR = 0.25, 0.5
 _DATE_WORD = 0.25  # "May" in "the May release" may also be plain wording
 # These frame a question and say little of its subject, even in a store where they are rare.
 _LIGHT_WORD = 0.4
@@ -70,7 +69,7 @@ def read_query(text: str, now: datetime) -> Query:
         listed = list(weights.items())
         weights = dict(listed[: _MOST_TERMS // 2] + listed[-_MOST_TERMS // 2 :])
     exact = frozenset(identifiers(subject))
-    lowered = text.lower()
+    lowered = simplified(text).lower()
     asked_for = [trait for trait, asks in _ASKS_FOR.items() if re.search(asks, lowered)]
 
     def midnight(day: date) -> datetime:
@@ -97,13 +96,10 @@ def read_query(text: str, now: datetime) -> Query:
 def _term_weights(text: str) -> dict[str, float]:
     return {
         term: _term_weight(term)
-        for term in terms(_CHINESE_ASKING.sub(" ", text))
+        for term in terms(_CHINESE_ASKING.sub(" ", simplified(text)))
         if term not in _CHINESE_PARTICLES
     }
 
 
 def _term_weight(term: str) -> float:
-    weight = 1.0
-    if CJK_CHARACTER.match(term):
-        weight = _CHARACTER if len(term) == 1 else _PAIR
-    return weight * _LIGHT_WORD if term in _LIGHT_TERMS else weight
+    return share_of_word(term) * (_LIGHT_WORD if term in _LIGHT_TERMS else 1.0)

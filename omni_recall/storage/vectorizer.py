@@ -18,7 +18,7 @@ from omni_recall.embeddings.providers import (
 from omni_recall.embeddings.second_model import SecondModel, second_model
 from omni_recall.errors import InputRejectedError, ModelError, ReadOnlyError
 from omni_recall.feedback import notice
-from omni_recall.search.calibration import Calibration, calibrate, is_built_in
+from omni_recall.search.calibration import Calibration, built_in, calibrate, is_built_in
 from omni_recall.storage.workspace import Workspace
 from omni_recall.vectors import Vectors, VectorSpace
 
@@ -145,8 +145,10 @@ def stored_calibration(engine: Engine, space: str | None) -> Calibration | None:
 
 def known_calibration(workspace: Workspace) -> Calibration | None:
     """That of the stored vectors, without asking any model."""
-    space = workspace.engine.facts().space
-    return stored_calibration(workspace.engine, space) if space else None
+    facts = workspace.engine.facts()
+    if facts.vector_space and is_built_in(facts.vector_space):
+        return built_in()
+    return stored_calibration(workspace.engine, facts.space) if facts.space else None
 
 
 def _calibration_key(space: str | None) -> str:

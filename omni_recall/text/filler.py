@@ -2,6 +2,7 @@
 
 import re
 
+from omni_recall.text.folding import simplified
 from omni_recall.text.terms import CJK_CHARACTER, terms
 
 _STEERING = frozenset(
@@ -27,7 +28,7 @@ _CHINESE_STEERING = re.compile(
 
 def subject_size(text: str) -> float:
     """How many words are left to say what it is about. Two Chinese characters count as one."""
-    subject = set(terms(_CHINESE_STEERING.sub(" ", text))) - _STEERING
+    subject = set(terms(_CHINESE_STEERING.sub(" ", simplified(text)))) - _STEERING
     characters = [term for term in subject if CJK_CHARACTER.match(term)]
     words = [
         term
