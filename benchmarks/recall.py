@@ -12,7 +12,7 @@ import numpy as np
 from benchmarks import corpora
 from benchmarks.baselines import baselines
 from benchmarks.corpora import Corpus
-from benchmarks.fit import RANKING_GROUPS, Folds, arguments
+from benchmarks.fit import RANKING_GROUPS, Folds, arguments, scores_of
 from benchmarks.models import remembered
 from benchmarks.trials import Answer, ask, loaded, mean, print_table
 from omni_recall.search import scoring
@@ -66,15 +66,15 @@ def print_by_group(results: Results, groups: Sequence[str]) -> None:
 def print_ablation(folds: Folds) -> None:
     """The weighted sum alone, with no threshold, and one weight at a time set to 0."""
     rows: dict[str, Sequence[float]] = {}
-    for dropped in ("nothing", *scoring.WEIGHTS["hybrid"].signals):
+    names = (name for weights in scoring.WEIGHTS["hybrid"].values() for name in weights.signals)
+    for dropped in ("nothing", *dict.fromkeys(names)):
         recalls = defaultdict(list)
         for each in folds.examples["hybrid"]:
             if each.group in RANKING_GROUPS and not each.off_topic:
-                weights = folds.without(each.origin)["hybrid"].signals | {dropped: 0}
-                scores = scoring.total({n: w * each.signals[n] for n, w in weights.items() if w})
-                recalls[each.group].append(
-                    each.credit[np.argsort(-scores)[: depth(each.group)]].sum()
-                )
+                weights, (search,) = folds.without(each.origin)["hybrid"][each.kind], each.searches
+                kept = {name: w for name, w in weights.signals.items() if name != dropped}
+                best = np.argsort(-scores_of(search, kept))[: depth(each.group)]
+                recalls[each.group].append(search.credit[best].sum())
         rows[dropped] = [mean(recalls[group]) for group in RANKING_GROUPS]
     print_table(["without", *(f"{group} @{depth(group)}" for group in RANKING_GROUPS)], rows)
 
@@ -92,7 +92,7 @@ def main() -> None:
 
             server = stack.enter_context(postgres())
         everything = corpora.everything(options.data)
-        folds = Folds(everything)
+        folds = Folds(options)
         tried = [corpus for corpus in everything if corpus.group in RANKING_GROUPS]
         tried += [corpora.misspelt(corpus) for corpus in tried if corpus.group == "coding-agent"]
         results: Results = defaultdict(lambda: defaultdict(list))

@@ -11,8 +11,9 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from benchmarks import corpora
-from benchmarks.corpora import Corpus
+from benchmarks.corpora import Corpus, Question
 from benchmarks.fit import Folds, arguments
+from benchmarks.hooks import public_sets
 from benchmarks.models import remembered
 from benchmarks.trials import Answer, ask, loaded, mean, print_table
 
@@ -64,11 +65,11 @@ def main() -> None:
     answers: dict[str, list[Answer]] = defaultdict(list)
     with remembered(options.cache):
         everything = corpora.everything(options.data)
-        folds = Folds(everything)
+        folds = Folds(options)
         notes = [corpus for corpus in everything if corpus.group in NOTES]
         for number, corpus in enumerate([*everything, largest_store(notes, options.largest)]):
             # The many small stores share the off-topic queries out among them.
-            off_topic = corpora.OFF_TOPIC
+            off_topic = [Question(text, [], "") for text in public_sets.off_topic("unseen")]
             if len(corpus.memories) <= 20:
                 off_topic = off_topic[number % 8 :: 8]
             with loaded(corpus, folds.without(corpus.origin)) as memory:

@@ -12,7 +12,7 @@ import omni_recall
 from benchmarks.corpora import Corpus, Question
 from omni_recall import Memory
 from omni_recall.search import scoring
-from omni_recall.search.scoring import Mode, Weights
+from omni_recall.search.scoring import AllWeights
 
 
 class Answer(NamedTuple):
@@ -26,7 +26,7 @@ class Answer(NamedTuple):
 
 @contextmanager
 def loaded(
-    corpus: Corpus, weights: Mapping[Mode, Weights], server: str | None = None, **settings: Any
+    corpus: Corpus, weights: AllWeights, server: str | None = None, **settings: Any
 ) -> Iterator[Memory]:
     """`server` is the URL of a Postgres in which to make a database."""
     with ExitStack() as stack:

@@ -1,7 +1,8 @@
 """Chooses the few memories to show an agent at a prompt, unasked."""
 
-from collections.abc import Container, Sequence
+from collections.abc import Container
 from dataclasses import replace
+from functools import partial
 
 from omni_recall.backends.engine import Filter
 from omni_recall.records import Hit, Kind
@@ -9,7 +10,7 @@ from omni_recall.stores.collection import Collection, Query
 from omni_recall.text.prompts import queries_for
 from omni_recall.text.redaction import redact
 
-MOST_SHOWN = 3
+_MOST_FOUND, _MOST_SHOWN = 3, 6  # the rest are their corrections
 _CONSIDERED = 12
 
 
@@ -21,27 +22,20 @@ def for_prompt(
         return []
     query = Query(queries[0], _CONSIDERED, collection.workspace.settings.recall_threshold)
     query = replace(query, other_texts=queries[1:], with_standing=True, unasked=True)
-    return _choose(collection.search(where, query, _chunks_last), shown)
+    hits = collection.search(where, query, partial(_best_few, shown))
+    # An outdated row comes only with its correction, even one that was shown before.
+    needed: set[str | None] = set()
+    kept = []
+    for hit in reversed(hits):
+        if hit.record.id not in shown or hit.record.id in needed:
+            kept.append(hit)
+            needed |= {hit.record.corrected_by, *hit.record.links}
+    return kept[::-1][:_MOST_SHOWN]
 
 
-def _chunks_last(hits: list[Hit]) -> list[Hit]:
-    """An agent can read a manual for itself, but not what was said or decided."""
-    return sorted(hits, key=lambda hit: hit.record.kind is Kind.DOCUMENT)
-
-
-def _choose(hits: Sequence[Hit], shown: Container[str]) -> list[Hit]:
-    """An outdated row comes only with its correction, even one that was shown before."""
-    by_id = {hit.record.id: hit for hit in hits}
-    chosen: dict[str, Hit] = {}
-    for hit in hits:
-        if hit.record.id in shown or len(chosen) == MOST_SHOWN:
-            continue
-        needed = {}
-        if later := hit.record.corrected_by:
-            if later not in by_id:
-                continue
-            needed[later] = by_id[later]
-        needed[hit.record.id] = hit
-        if len(chosen | needed) <= MOST_SHOWN:
-            chosen |= needed
-    return list(chosen.values())
+def _best_few(shown: Container[str], hits: list[Hit]) -> list[Hit]:
+    """Rows that were shown before stay in, for their corrections."""
+    # An agent can read a manual for itself, but not what was said or decided.
+    hits = sorted(hits, key=lambda hit: hit.record.kind is Kind.DOCUMENT)
+    new = [place for place, hit in enumerate(hits) if hit.record.id not in shown]
+    return hits[: new[_MOST_FOUND]] if len(new) > _MOST_FOUND else hits

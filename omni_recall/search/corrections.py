@@ -1,6 +1,6 @@
 """Whatever finds a fact brings its correction: "the port is 8081" above "the port is 8080"."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
 from typing import NamedTuple
@@ -13,7 +13,7 @@ from omni_recall.records import (
     Kind,
     Record,
 )
-from omni_recall.search.subjects import CERTAIN, LIKELY, Wording
+from omni_recall.search.subjects import CERTAIN, LIKELY, POSSIBLE, PROBABLE, Wording
 from omni_recall.text.dates.periods import asked_period
 from omni_recall.text.terms import CJK_CHARACTER, identifiers, terms, words
 
@@ -67,9 +67,18 @@ def marked(engine: Searchable, where: Filter, records: Sequence[Record]) -> list
 
 
 def with_corrections(
-    engine: Searchable, where: Filter, hits: Sequence[Hit], query: str, limit: int, now: datetime
+    engine: Searchable,
+    where: Filter,
+    hits: Sequence[Hit],
+    query: str,
+    limit: int,
+    now: datetime,
+    unasked: bool = False,
 ) -> list[Hit]:
-    """Cuts hits, best first, to the limit, with each correction beside what it corrects."""
+    """Cuts hits, best first, to the limit, with each correction beside what it corrects.
+
+    At a prompt the few rows are read together, so a wrong link costs a line and no first place.
+    """
     by_id = {hit.record.id: hit for hit in _with_restated_turns(hits, now)}
     best = _best(list(by_id.values()), limit)
     spare = {id: hit.record for id, hit in by_id.items()}
@@ -82,16 +91,18 @@ def with_corrections(
         has_room = limit > 1 and rank == 0
         before: list[Hit] = []
         after: list[Hit] = []
-        for correction, confidence in _corrections(hit.record, visible):
+        for correction, confidence in _corrections(hit.record, visible, unasked and rank == 0):
             if not _passes(correction, where):
                 continue
             found = by_id.get(correction.id)
             moved = _beside(hit, found or Hit(correction, 0))
             close = found and found in best and hit.similarity - found.similarity <= _CLOSE_BEHIND
-            leads = confidence >= LIKELY or close
-            if leads and not _singled_out(hit.record, correction, confidence, query, now):
+            leads = confidence >= PROBABLE or close
+            if unasked:
+                before.insert(0, moved)  # the likeliest next to it
+            elif leads and not _singled_out(hit.record, correction, confidence, query, now):
                 before.append(moved)
-            elif confidence >= LIKELY or (has_room and found not in best):
+            elif confidence >= PROBABLE or (has_room and found not in best):
                 after.append(moved)
         for each in (*before, hit, *after):
             placed.setdefault(each.record.id, each)
@@ -148,15 +159,22 @@ def _with_successors(
     return visible
 
 
-def _corrections(record: Record, visible: Mapping[str, Record]) -> list[_Correction]:
+def _corrections(
+    record: Record, visible: Mapping[str, Record], faint_too: bool = False
+) -> list[_Correction]:
     """For each of its best links, the end of that chain and then the row that was linked."""
     found: dict[str, _Correction] = {}
     for linked, confidence in _linked(record, visible)[:_MOST_BROUGHT]:
-        if found and confidence < LIKELY:
+        least = LIKELY if found else POSSIBLE
+        if confidence < least and not (faint_too and _is_doubtful(found.values())):
             break
         for each in (_end_of_chain(record, linked, visible), linked):
             found.setdefault(each.id, _Correction(each, confidence))
     return list(found.values())
+
+
+def _is_doubtful(corrections: Iterable[_Correction]) -> bool:
+    return all(each.confidence < LIKELY for each in corrections)
 
 
 def _end_of_chain(start: Record, record: Record, visible: Mapping[str, Record]) -> Record:
@@ -208,7 +226,7 @@ def _singled_out(
     # Not pairs of Chinese characters: a 不 put between two of them breaks the pair.
     asked = {term for term in terms(query) if len(term) == 1 or not CJK_CHARACTER.match(term)}
     only_in_older = asked & was - says
-    if confidence < LIKELY:
+    if confidence < PROBABLE:
         return bool(only_in_older) and not asked & says - was
     looked_up = len(words(query)) == 1
     if only_in_older.intersection(identifiers(query)) and (looked_up or confidence < CERTAIN):

@@ -29,9 +29,11 @@ WEIGHTS: dict[Mode, Features] = orjson.loads(
 )
 
 # Confidences.
-POSSIBLE = 0.1  # is linked
+FAINT = 0.03  # is linked, and comes with the best row at a prompt
+POSSIBLE = 0.1  # is named in `corrected_by`
 PLAUSIBLE = 0.17  # makes `store` hold a text
-LIKELY = 0.45  # ranks first, however the query is worded
+PROBABLE = 0.25  # ranks first
+LIKELY = 0.45  # is followed on to its own corrections
 CERTAIN = 0.8  # is proposed for merging
 
 _COMPARED_CHARACTERS = 400

@@ -18,7 +18,7 @@ from omni_recall.errors import StorageError
 from omni_recall.records import GLOBAL_SCOPE, SEARCHABLE_STORES, Kind, Record, Store
 from omni_recall.search.calibration import Calibration
 from omni_recall.search.corrections import is_later, is_statement
-from omni_recall.search.subjects import CERTAIN, LIKELY, POSSIBLE, confidences
+from omni_recall.search.subjects import CERTAIN, FAINT, LIKELY, confidences
 from omni_recall.storage.vectorizer import known_calibration
 from omni_recall.storage.workspace import Workspace, retrying
 from omni_recall.text.duplicates import fingerprint
@@ -72,7 +72,7 @@ def find_links(
             if not comes_later and version.links.get(other.id, 0) >= LIKELY
         ]
         confidence = max([direct[other.id], *inherited])
-        if confidence >= POSSIBLE and _may_correct(newer, older):
+        if confidence >= FAINT and _may_correct(newer, older):
             links.append(Link(older.id, newer.id, round(confidence, 3)))
     links.sort(key=lambda link: -link.confidence)
     return [

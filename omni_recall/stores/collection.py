@@ -90,7 +90,7 @@ class Collection:
         stores = (where.store, *(_STANDING if query.with_standing else ()))
         found = find(self._rows, [replace(where, store=store) for store in stores], request)
         hits = self._linked(reorder(found), request)
-        return with_corrections(self._rows, where, hits, text, limit, request.now)
+        return with_corrections(self._rows, where, hits, text, limit, request.now, query.unasked)
 
     def _linked(self, hits: list[Hit], request: Request) -> list[Hit]:
         """The best hits do not wait for the queue of links to reach them."""
