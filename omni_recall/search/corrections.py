@@ -18,6 +18,7 @@ from omni_recall.text.dates.periods import asked_period
 from omni_recall.text.terms import CJK_CHARACTER, identifiers, terms, words
 
 SPARE_HITS = 5  # to ask for past the limit, in case one restates a turn above it
+RELATED = 0.5  # the similarity from which a correction answers the query in its own right
 _LONGEST_CHAIN = 8
 _MOST_BROUGHT = 2  # chains for one hit
 _CLOSE_BEHIND = 0.03  # in similarity: a doubtful correction must answer nearly as well to lead
@@ -97,12 +98,13 @@ def with_corrections(
             found = by_id.get(correction.id)
             moved = _beside(hit, found or Hit(correction, 0))
             close = found and found in best and hit.similarity - found.similarity <= _CLOSE_BEHIND
-            leads = confidence >= PROBABLE or close
+            answers = found and found.similarity >= RELATED and confidence >= PROBABLE
+            leads = confidence >= LIKELY or answers or close
             if unasked:
                 before.insert(0, moved)  # the likeliest next to it
             elif leads and not _singled_out(hit.record, correction, confidence, query, now):
                 before.append(moved)
-            elif confidence >= PROBABLE or (has_room and found not in best):
+            elif confidence >= LIKELY or (has_room and found not in best):
                 after.append(moved)
         for each in (*before, hit, *after):
             placed.setdefault(each.record.id, each)
@@ -217,6 +219,8 @@ def _singled_out(
     older: Record, newer: Record, confidence: float, query: str, now: datetime
 ) -> bool:
     """Whether the query asks for the older row in particular, which then keeps its place."""
+    if query.casefold() == older.content.casefold() and confidence < CERTAIN:
+        return True
     period, query = asked_period(query, now.date())
     if period:
         days = [each.created_at.astimezone(now.tzinfo).date() for each in (older, newer)]
@@ -226,9 +230,9 @@ def _singled_out(
     # Not pairs of Chinese characters: a 不 put between two of them breaks the pair.
     asked = {term for term in terms(query) if len(term) == 1 or not CJK_CHARACTER.match(term)}
     only_in_older = asked & was - says
-    if confidence < PROBABLE:
-        return bool(only_in_older) and not asked & says - was
     looked_up = len(words(query)) == 1
+    if confidence < (LIKELY if looked_up or not asked & says else PROBABLE):
+        return bool(only_in_older) and not asked & says - was
     if only_in_older.intersection(identifiers(query)) and (looked_up or confidence < CERTAIN):
         return True
     # A question is often worded like the fact that it remembers, so words alone do not count.

@@ -25,6 +25,7 @@ from omni_recall.vectors import Vectors
 SEEDS, REACH = 24, 3
 _MOST_UNASKED = {Kind.CONVERSATION: 3, Kind.DOCUMENT: 2}  # so that they cannot crowd notes out
 _VERBATIM = 0.9
+_REREADING_MOVES = 0.1  # a row's similarity, by moving that of the best row
 _CLOSING = " \t\r\n.!?。！？"
 
 
@@ -68,8 +69,9 @@ class _Scored:
 def find(engine: Searchable, filters: Sequence[Filter], request: Request) -> list[Hit]:
     """Best first. Takes a filter for each store."""
     found = gather(engine, filters, request)
-    shortlist = _shortlist(found, request)
     rereading = [each.worth_rereading() if request.second_model else [] for each in found]
+    lowest = request.threshold - (_REREADING_MOVES if any(rereading) else 0)
+    shortlist = _shortlist(found, replace(request, threshold=lowest))
     ids = [row.id for row in shortlist]
     ids += (each.rows[n].id for each, some in zip(found, rereading, strict=True) for n in some)
     if request.deep:

@@ -17,7 +17,7 @@ from omni_recall.records import DEFAULT_CATEGORY, Record
 from omni_recall.search.calibration import Calibration
 from omni_recall.text.dates.vocabulary import CHINESE_NUMERALS, NUMBER_WORDS, UNIT, WEEKDAY
 from omni_recall.text.terms import CJK_CHARACTER, terms
-from omni_recall.text.traits import is_chinese
+from omni_recall.text.traits import is_chinese, is_plain_latin
 from omni_recall.vectors import Vectors, unit
 
 Mode: TypeAlias = Literal["hybrid", "keywords"]
@@ -32,8 +32,8 @@ WEIGHTS: dict[Mode, Features] = orjson.loads(
 FAINT = 0.03  # is linked, and comes with the best row at a prompt
 POSSIBLE = 0.1  # is named in `corrected_by`
 PLAUSIBLE = 0.17  # makes `store` hold a text
-PROBABLE = 0.25  # ranks first
-LIKELY = 0.45  # is followed on to its own corrections
+PROBABLE = 0.25  # ranks first if it answers the query too
+LIKELY = 0.45  # ranks first, however the query is worded
 CERTAIN = 0.8  # is proposed for merging
 
 _COMPARED_CHARACTERS = 400
@@ -95,6 +95,11 @@ class Wording:
     @cached_property
     def chinese(self) -> bool:
         return is_chinese(self.text)
+
+    @cached_property
+    def is_calibrated(self) -> bool:
+        """In other scripts, unrelated texts lie nearer each other than the calibration expects."""
+        return self.chinese or is_plain_latin(self.text)
 
     @cached_property
     def announces_change(self) -> bool:
@@ -187,10 +192,12 @@ def compare(
         categories = {record.category, other.category} - {DEFAULT_CATEGORY}
         row["other category"] = len(categories) > 1
         row["terms behind the best"] = most_shared - row["shared terms"]
-    if calibration is None or record.vectors is None:
+    if calibration is None or record.vectors is None or not own.is_calibrated:
         return rows
     vectors = {
-        n: other.vectors[0] for n, other in enumerate(neighbours) if other.vectors is not None
+        n: other.vectors[0]
+        for n, other in enumerate(neighbours)
+        if other.vectors is not None and wordings[n].is_calibrated
     }
     if not vectors:
         return rows

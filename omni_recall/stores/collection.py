@@ -11,7 +11,7 @@ from omni_recall.backends.statement import by_store
 from omni_recall.errors import StorageError
 from omni_recall.lazy import lazy
 from omni_recall.records import Hit, Record, State, Store
-from omni_recall.search.corrections import SPARE_HITS, marked, with_corrections
+from omni_recall.search.corrections import RELATED, SPARE_HITS, marked, with_corrections
 from omni_recall.search.finder import Request, find
 from omni_recall.storage import links
 from omni_recall.storage.backlog import ready_vectorizer
@@ -75,7 +75,7 @@ class Collection:
         request = Request(
             queries=(text, *query.other_texts),
             limit=limit + SPARE_HITS,
-            threshold=threshold,
+            threshold=min(threshold, RELATED),
             now=self.workspace.clock(),
             embed=self.vectorizer.query if calibration else None,
             calibration=calibration,
@@ -90,7 +90,8 @@ class Collection:
         stores = (where.store, *(_STANDING if query.with_standing else ()))
         found = find(self._rows, [replace(where, store=store) for store in stores], request)
         hits = self._linked(reorder(found), request)
-        return with_corrections(self._rows, where, hits, text, limit, request.now, query.unasked)
+        hits = with_corrections(self._rows, where, hits, text, limit, request.now, query.unasked)
+        return [hit for hit in hits if hit.similarity >= threshold]
 
     def _linked(self, hits: list[Hit], request: Request) -> list[Hit]:
         """The best hits do not wait for the queue of links to reach them."""

@@ -16,7 +16,7 @@ def test_an_interrupted_download_starts_again_and_is_then_used_offline(open_shel
     class Hub(BaseHTTPRequestHandler):
         def do_HEAD(self):
             self.file = folder / self.path.partition("/resolve/")[2].partition("/")[2]
-            found = self.file.is_file()
+            found = LOCAL_MODEL in self.path and self.file.is_file()
             self.send_response(200 if found else 404)
             self.send_header("X-Repo-Commit", folder.name)
             self.send_header(
@@ -52,12 +52,15 @@ def test_an_interrupted_download_starts_again_and_is_then_used_offline(open_shel
             first.kill()
             first.communicate()
             release.set()
-            assert "Downloading" in shell.run("sync", "My cat is a tabby").stderr
+            notices = shell.run("sync", "My cat is a tabby").stderr
+            # This hub lacks the second model, which the next call then does without.
+            assert "Downloading" in notices and "could not be set up" in notices
         finally:
             release.set()
             hub.shutdown()
     offline = shell.run("fetch", "which pet do I have")
-    assert offline.stderr == "" and contents(shell.json("fetch", "none")) == ["My cat is a tabby"]
+    assert offline.stderr == "" and "tabby" in offline.stdout
+    assert contents(shell.json("fetch", "none")) == ["My cat is a tabby"]
     # With telemetry on, onnxruntime would keep a device id here.
     assert {path.name for path in (tmp_path / "cache").iterdir()} == {"hub", "omni-recall"}
     shutil.rmtree(tmp_path / "cache")

@@ -56,8 +56,8 @@ def search(model, query, waiting=()):
     ]
     records += [Record("m-waiting", text, NOW) for text in waiting]
     engine.commit(Changes(puts=[Put(record, index_entry(record)) for record in records]))
-    request = Request(query, 5, 0.5, NOW, lambda text: model.embed([text])[0], calibrate(model))
-    hits = find(engine, Filter(Store.MEMORIES), request)
+    request = Request([query], 5, 0.5, NOW, lambda text: model.embed([text])[0], calibrate(model))
+    hits = find(engine, [Filter(Store.MEMORIES)], request)
     engine.close()
     return {hit.record.content: hit.similarity for hit in hits}
 

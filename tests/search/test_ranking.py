@@ -248,12 +248,19 @@ def test_a_chunk_gains_from_its_document_but_not_over_a_note(memory, tmp_path):
 
 
 @on("sqlite")
+def test_deep_reads_chinese(memory):
+    load(memory, labelled("chinese-diary"))
+    items = memory.fetch("女儿都上过哪些兴趣班？", limit=5, threshold=0, deep=True, explain=True)
+    assert any("国画课" in item["content"] for item in items)
+    assert any("cross-encoder" in item["explain"] for item in items)
+
+
+@on("sqlite")
 @pytest.mark.parametrize(
     ("name", "query", "answer"),
     [
         ("messaging-chat", "How much will Noor's car repair cost?", "600 dollars"),
         ("messaging-chat", "Who is Noor travelling with?", "Noor: my sister"),
-        ("chinese-diary", "谁打算自己开公司？", "辞职创业"),
     ],
 )
 def test_deep_lifts_the_answer_and_keeps_the_scale(memory, name, query, answer):

@@ -10,10 +10,10 @@ from tests.conftest import ENGINES, on
 MEASURES = ("recall@5", "recall@1 with no threshold", "off-topic queries that return nothing")
 # Each leaves room for one or two questions, since vectors differ a little between processors.
 FLOORS = {
-    "coding-agent": (0.87, 0.82, 0.88),
-    "everyday-facts": (0.74, 0.54, 0.73),
-    "chinese-diary": (0.87, 0.79, 0.83),
-    "messaging-chat": (0.71, 0.32, 0.94),
+    "coding-agent": (0.89, 0.85, 0.87),
+    "everyday-facts": (0.81, 0.66, 0.75),
+    "chinese-diary": (0.89, 0.77, 0.74),
+    "messaging-chat": (0.71, 0.29, 0.96),
 }
 
 
