@@ -27,7 +27,7 @@ _LONG_TEXT, _LONGEST_REREAD = 30, 80  # terms
 _MOST_REREAD, _LEAST_REREAD, _REREAD_BEHIND = 10, 0.1, 0.7  # the last two as `meaning` is
 _SECOND_GAP = 0.5  # the second model's cosine from a question to its answer
 _FULL_TURN = 20  # terms
-_LARGE_STORE = math.log(1000)
+_MANY_ROWS, _LARGE_STORE = math.log(250), math.log(1000)
 _DAY, _YEAR = 86400, 365.25 * 86400
 _DAYS_BEFORE, DAYS_AFTER = 2, 7  # an event is mostly told of after it happens
 _USER = frozenset({"user", "human", "me", "用户", "我"})
@@ -44,6 +44,7 @@ class Evidence:
         self.threads = None if kind is Kind.NOTE else Threads(self.rows)
         self.times = np.array([row.time for row in self.rows])
         self._lengths = np.array([row.length for row in self.rows], float)
+        self._longness = np.log(np.maximum(1, self._lengths / _LONG_TEXT))
         self._average_length = max(1.0, candidates.total_length / max(1, candidates.size))
         self._traits = np.array([row.traits for row in self.rows])
         self._named_speaker = self.threads and _find_speaker(query.text, self.threads.speakers)
@@ -109,7 +110,7 @@ class Evidence:
             # near any query by subject too.
             "store size": math.sqrt(size),
             "large store": (size / _LARGE_STORE) ** 2,
-            "long rows": math.log(max(1, self._average_length / _LONG_TEXT)),
+            "long rows": float(self._longness.mean()) * min(1, size / _MANY_ROWS),
             "nearest meaning": min(1.2, float(nearest[0])),
             "crowd meaning": float(nearest[_CROWD]) if len(nearest) > _CROWD else 0.0,
             "familiar query": self._familiarity,
@@ -164,7 +165,7 @@ class Evidence:
         return {
             "words": self._words,
             # The longer a text, the less one vector says of it.
-            "words in a long text": self._words * np.log(np.maximum(1, self._lengths / _LONG_TEXT)),
+            "words in a long text": self._words * self._longness,
             "coverage": held @ self._weights / self._total_weight,
             "identifier": held[:, exact] @ self._weights[exact] / max(1, exact.sum()),
         }

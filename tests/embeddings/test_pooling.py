@@ -3,6 +3,7 @@ import json
 import pytest
 
 from omni_recall.embeddings.local import LOCAL_MODEL
+from omni_recall.embeddings.second_model import SECOND_MODEL
 from omni_recall.embeddings.transformer.download import download
 from omni_recall.embeddings.transformer.pinned import PINNED
 from omni_recall.embeddings.transformer.pooling import read_pooling
@@ -50,5 +51,5 @@ def test_what_cannot_be_computed_is_refused(tmp_path, config, more, cause):
 
 
 def test_the_default_models_come_from_their_pinned_commits():
-    assert PINNED.keys() == {LOCAL_MODEL, rerank._ENGLISH, rerank._MULTILINGUAL}
+    assert PINNED.keys() == {LOCAL_MODEL, SECOND_MODEL, rerank._ENGLISH, rerank._MULTILINGUAL}
     assert download(LOCAL_MODEL).name == PINNED[LOCAL_MODEL].revision
