@@ -42,11 +42,12 @@ _ALSO_RANKING |= {"notes among 5,000": 0.5}
 
 # In the cut, against an answer lost: an off-topic query answered, and a wrong row beside an answer.
 # The first is raised for any group in which too few such queries find nothing.
-OFF_TOPIC_COST, WRONG_ROW_COST = 0.25, 0.4
+OFF_TOPIC_COST, WRONG_ROW_COST, WRONG_ROW_AT_A_PROMPT = 0.25, 0.4, 0.15
 LEAST_SILENT = 0.82
 LEAST_SILENT_BY_GROUP = {
+    "coding": 0.8,
     # These requests lie close to the stored preferences, and iKAT's turns to facts needed later.
-    "preferences": 0.68,
+    "preferences": 0.66,
     "preferences among coding": 0.6,
     "ikat": 0.0,
     # Among thousands of notes, silence costs too many answers.
@@ -154,7 +155,9 @@ def _cases(number: int, example: Example, signals: dict[str, float]) -> Iterator
     if example.off_topic:
         yield from (case._replace(stake=-OFF_TOPIC_COST, silence_of=number) for case in wrong)
     elif wrong and (example.prompt or example.searches[0].size <= _SMALL):
-        yield wrong[0]._replace(stake=-WRONG_ROW_COST)
+        yield wrong[0]._replace(
+            stake=-(WRONG_ROW_AT_A_PROMPT if example.prompt else WRONG_ROW_COST)
+        )
 
 
 def _fit_cut(data: Sequence[Example], signals: dict[str, float]) -> Cut:

@@ -11,8 +11,8 @@ from omni_recall.agents.hooks.conversations import Conversation
 from omni_recall.agents.hooks.payload import Payload
 from omni_recall.agents.hooks.transcript_tail import tail
 from omni_recall.api.memory import Memory
-from omni_recall.capture.privacy.tags import without_private
 from omni_recall.capture.transcripts.injected import without_injected
+from omni_recall.text.private import without_private
 
 _LAG_SECONDS, _POLL_SECONDS = 2, 0.05
 _ENDING = 40

@@ -4,10 +4,10 @@ import os
 from pathlib import Path
 
 from omni_recall.capture.privacy.screening import Discretion
-from omni_recall.capture.privacy.tags import without_private
 from omni_recall.capture.transcripts import parse_transcript
 from omni_recall.capture.transcripts.injected import without_injected
 from omni_recall.errors import InputError
+from omni_recall.text.private import without_private
 
 _TAIL_BYTES = 1 << 18
 _BORROWED = 200  # characters of the user's turn
