@@ -17,6 +17,8 @@ Mode = Literal["hybrid", "keywords", "vectors"]
 # write it down.
 _RISE = {Kind.NOTE: 5.0, Kind.CONVERSATION: 7.0, Kind.DOCUMENT: 7.0}
 _FALL = 6.0
+# Set by design: the data sets ask questions, and so cannot teach what a bare name should find.
+_LOOKED_UP = 4.0
 _CROWD = 10
 _SMALL_STORE = 30
 
@@ -61,6 +63,8 @@ def contributions(evidence: Evidence, mode: Mode, unasked: bool) -> Signals:
             name: np.where(evidence.has_vector, parts.get(name, 0), waiting.get(name, 0))
             for name in parts | waiting
         }
+    if not unasked:
+        parts["looked up"] = _LOOKED_UP * evidence.looked_up()
     behind = _cut(WEIGHTS[mode][evidence.kind], unasked).behind
     parts["behind the best"] = -behind * lag(total(parts), evidence.candidates.size, unasked)
     if not unasked:

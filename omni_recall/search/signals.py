@@ -26,6 +26,7 @@ _CROWD = 8
 _LONG_TEXT, _LONGEST_REREAD = 30, 80  # terms
 _MOST_REREAD, _LEAST_REREAD, _REREAD_BEHIND = 10, 0.1, 0.7  # the last two as `meaning` is
 _SECOND_GAP = 0.5  # the second model's cosine from a question to its answer
+_LOOKUP = 2.5  # words
 _FULL_TURN = 20  # terms
 _MANY_ROWS, _LARGE_STORE = math.log(250), math.log(1000)
 _DAY, _YEAR = 86400, 365.25 * 86400
@@ -65,6 +66,11 @@ class Evidence:
             unrelated = scale.unrelated[self._has(Trait.CHINESE).astype(int)]
             self.meaning = np.nan_to_num((cosines - unrelated) / scale.gap)
             self._familiarity = scale.familiarity
+
+    def looked_up(self) -> Column:
+        """For a query of a word or two: how rare they are, in each row that holds them all."""
+        is_lookup = sum(self.query.terms.values()) <= _LOOKUP and len(self.query.text.split()) <= 2
+        return np.asarray(self.has_every_term * is_lookup * min(1, self._total_weight), float)
 
     def worth_rereading(self) -> list[int]:
         """The indexes of the short English notes that may be among the best."""

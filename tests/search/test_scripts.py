@@ -21,6 +21,14 @@ FOUND_BY = {
 }
 
 
+@on("sqlite")
+def test_a_word_as_written_leads_what_is_merely_near(memory):
+    meeting = "الاجتماع غدا في مَدِينَةِ القاهرة"
+    for text in (meeting, "मेरा भाई दिल्ली शहर में रहता है", "We moved to a bigger town"):
+        memory.sync(text)
+    assert memory.fetch("مدينة")[0]["content"] == meeting
+
+
 @on(*ENGINES)
 @pytest.mark.parametrize("provider", [{}, {"OMNI_RECALL_PROVIDER": "none"}], ids=["model", "words"])
 def test_a_word_finds_its_memory_first(open_memory, variables, provider):
