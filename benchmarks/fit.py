@@ -66,7 +66,7 @@ LOSS_COSTS |= {
     "notes among 40,000": 3.0,
 }
 _SMALL, _ROUNDS = 20, 40
-_PENALTY, _CUT_PENALTY = 0.15, 0.01
+_PENALTY, _CONTEXT_PENALTY, _CUT_PENALTY = 0.15, 0.5, 0.01
 
 
 class _Case(NamedTuple):
@@ -80,8 +80,11 @@ class _Case(NamedTuple):
 
 def fit(data: Sequence[Example]) -> dict[Kind, Weights]:
     # Too few questions are asked of chunks, so they share the turns' weights for context.
-    alone = _fit_order([each for each in data if each.kind is Kind.NOTE])
-    in_context = _fit_order([each for each in data if each.kind is not Kind.NOTE])
+    others = [each for each in data if each.kind is not Kind.NOTE]
+    in_context = _fit_order(others, _CONTEXT_PENALTY, {})
+    # Few questions about notes name a date, so those weights start from the turns'.
+    prior = {name: in_context[name] for name in ("on date", "near date") if name in in_context}
+    alone = _fit_order([each for each in data if each.kind is Kind.NOTE], _PENALTY, prior)
     fitted = {}
     for kind in Kind:
         own = [each for each in data if each.kind is kind]
@@ -92,8 +95,11 @@ def fit(data: Sequence[Example]) -> dict[Kind, Weights]:
     return fitted
 
 
-def _fit_order(data: Sequence[Example]) -> dict[str, float]:
-    """A softmax over each question's candidates should pick its evidence."""
+def _fit_order(
+    data: Sequence[Example], penalty: float, prior: dict[str, float]
+) -> dict[str, float]:
+    """A softmax over each question's candidates should pick its evidence. The penalty pulls each
+    weight to its prior, or to 0."""
     worth = RANKING_GROUPS | _ALSO_RANKING
     data = [each for each in data if each.group in worth and each.searches[0].credit.any()]
     searches = [each.searches[0] for each in data]
@@ -110,14 +116,16 @@ def _fit_order(data: Sequence[Example]) -> dict[str, float]:
     sizes = [len(search.credit) for search in searches]
     starts = np.cumsum([0, *sizes[:-1]])
     mass = np.add.reduceat(wanted, starts)
+    expected = np.array([prior.get(name, 0) for name in free])
 
     def loss(weights: Column) -> tuple[float, Column]:
         scores = table @ weights + offset
         scores -= np.repeat(np.maximum.reduceat(scores, starts), sizes)
         odds = np.exp(scores)
         totals = np.add.reduceat(odds, starts)
-        value = mass @ np.log(totals) - wanted @ scores + _PENALTY * weights @ weights
-        slope = (odds * np.repeat(mass / totals, sizes) - wanted) @ table + 2 * _PENALTY * weights
+        away = weights - expected
+        value = mass @ np.log(totals) - wanted @ scores + penalty * away @ away
+        slope = (odds * np.repeat(mass / totals, sizes) - wanted) @ table + 2 * penalty * away
         return value, slope
 
     bounds = [(_LEAST.get(name), None) for name in free]
