@@ -23,7 +23,7 @@ from benchmarks.fitting_sets import fitting_sets
 from benchmarks.models import MODELS, remembered
 from benchmarks.query_map import fit_query_map
 from omni_recall.embeddings.local import LocalEmbedder
-from omni_recall.records import Kind
+from omni_recall.records import SHOWN_KINDS, Kind
 from omni_recall.search import scoring
 from omni_recall.search.calibration import measure
 from omni_recall.search.context import Column
@@ -86,7 +86,7 @@ def fit(data: Sequence[Example]) -> dict[Kind, Weights]:
     prior = {name: in_context[name] for name in ("on date", "near date") if name in in_context}
     alone = _fit_order([each for each in data if each.kind is Kind.NOTE], _PENALTY, prior)
     fitted = {}
-    for kind in Kind:
+    for kind in SHOWN_KINDS:
         own = [each for each in data if each.kind is kind]
         weights = alone if kind is Kind.NOTE else in_context
         signals = {name: w for name, w in weights.items() if name in own[0].searches[0].signals}

@@ -88,7 +88,19 @@ class Kind(StrEnum):
     NOTE = "note"
     CONVERSATION = "conversation"  # a turn of one
     DOCUMENT = "document"  # a chunk of one
+    # A turn that a hook or `backfill` kept. It is ranked as any turn, but never listed.
+    CAPTURED = "captured"
 
+    @property
+    def shown_as(self) -> "Kind":
+        return Kind.CONVERSATION if self is Kind.CAPTURED else self
+
+
+# The kinds that callers and the ranker know, each with the stored kinds that it stands for.
+SHOWN_KINDS = {
+    shown: tuple(kind for kind in Kind if kind.shown_as is shown)
+    for shown in dict.fromkeys(kind.shown_as for kind in Kind)
+}
 
 _NAME = r"[^\W\d_][\w.'-]{0,23}(?: [^\W\d_a-z][\w.'-]{0,23}){0,2}"
 # "Name: ", perhaps after a time in brackets, or "[Name] ".
@@ -208,6 +220,10 @@ class Record:
         return (self.sync and self.sync.location) or self.document
 
     @property
+    def is_turn(self) -> bool:
+        return self.kind.shown_as is Kind.CONVERSATION
+
+    @property
     def is_users_instruction(self) -> bool:
         return self.store is Store.INSTRUCTIONS and self.origin is not Origin.MCP
 
@@ -216,14 +232,14 @@ class Record:
         return self.store is Store.INSTRUCTIONS and self.origin is Origin.MCP
 
     @property
-    def is_captured(self) -> bool:
+    def is_from_transcript(self) -> bool:
         """Whether `extract` or a hook took it from a conversation."""
         return "turn" in self.metadata and "conversation" in self.metadata
 
     @property
     def capture_keys(self) -> list[str]:
         """Digests that it shares with the same note from a copy of its conversation."""
-        if not self.is_captured:
+        if not self.is_from_transcript:
             return []
         said = f"{self.scope} {self.created_at.timestamp()} {self.category == 'conversation'}"
         first_wording = self.history[0].content if self.history else self.content
@@ -245,7 +261,7 @@ class Record:
     def text(self) -> str:
         """What search sees: the content, with any speaker, keywords and title that add to it."""
         text = self.content
-        name = self.named_speaker if self.kind is Kind.CONVERSATION else None
+        name = self.named_speaker if self.is_turn else None
         if name and name.casefold() != split_label(text)[0].casefold():
             text = f"{name}: {text}"
         labels = [label for label in (self.title, *self.keywords) if label]

@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple, NotRequired
 
 from typing_extensions import TypedDict
 
-from omni_recall.records import Hit, Json, Record, State, Written
+from omni_recall.records import Hit, Json, Kind, Record, State, Written
 
 
 class Item(TypedDict):
@@ -17,6 +17,7 @@ class Item(TypedDict):
     importance: float
     metadata: Json
     kind: str  # note, conversation or document
+    captured: NotRequired[bool]  # an exchange that a hook or `backfill` kept
     similarity: NotRequired[float]  # when there was a query
     explain: NotRequired[dict[str, float]]
     link: NotRequired[str]  # what led to an association
@@ -87,6 +88,7 @@ class Extraction(TypedDict):
     turns: int  # read this time
     memories: list[Item]  # stored, or in a dry run found
     known: int  # found, but already stored
+    exchanges: NotRequired[int]  # kept this time, by a capture
 
 
 class Group(TypedDict):
@@ -134,7 +136,7 @@ def to_item(found: Record | Hit) -> Item:
         category=record.category,
         importance=record.importance,
         metadata=record.metadata,
-        kind=record.kind.value,
+        kind=record.kind.shown_as.value,
     )
     if isinstance(found, Hit):
         item["similarity"] = round(float(found.similarity), 3)
@@ -144,6 +146,8 @@ def to_item(found: Record | Hit) -> Item:
             item["link"] = found.link
         if found.doubtful:
             item["doubtful"] = True
+    if record.kind is Kind.CAPTURED:
+        item["captured"] = True
     if record.title:
         item["title"] = record.title
     if record.keywords:

@@ -8,7 +8,7 @@ from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from omni_recall.errors import InputError, UsageError
-from omni_recall.records import Json, Kind, Origin, Record, storable
+from omni_recall.records import SHOWN_KINDS, Json, Kind, Origin, Record, storable
 
 LONGEST_TEXT = 200_000
 LONGEST_QUERY = 20_000
@@ -41,11 +41,10 @@ def comma_separated(value: str) -> list[str]:
     return [part.strip() for part in re.split("[,，、]", value) if part.strip()]
 
 
-def kind(value: str) -> Kind:
-    try:
-        return Kind(value.lower())
-    except ValueError:
-        raise UsageError(f"{value!r} is not a kind. The kinds are {', '.join(Kind)}.") from None
+def kinds(value: str) -> tuple[Kind, ...]:
+    if value.lower() not in SHOWN_KINDS:
+        raise UsageError(f"{value!r} is not a kind. The kinds are {', '.join(SHOWN_KINDS)}.")
+    return SHOWN_KINDS[Kind(value.lower())]
 
 
 def fraction(value: float, name: str) -> float:

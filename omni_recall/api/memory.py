@@ -654,7 +654,7 @@ class Memory:
     ) -> Filter:
         return Filter(
             store,
-            kinds=None if kind is None else (validation.kind(kind),),
+            kinds=None if kind is None else validation.kinds(kind),
             scopes=self._to_read(scope),
             categories=(validation.label(category, "category"),) if category else None,
             since=validation.days_before(self._workspace.clock(), days),

@@ -73,5 +73,5 @@ def captured_at(workspace: Workspace, scope: str, times: Sequence[datetime]) -> 
         for start in range(0, len(reads), _READS_AT_ONCE)
         for rows in workspace.engine.read(*reads[start : start + _READS_AT_ONCE])
         for row in rows
-        if row.is_captured
+        if row.is_from_transcript
     ]

@@ -32,6 +32,7 @@ _KEYS: dict[str, str | tuple[str, ...]] = {
     "memory.embeddings.dimension": _COUNT,
     "memory.embeddings.base_url": _TEXT,
     "memory.embeddings.timeout": _SECONDS,
+    "memory.capture.conversations": _SWITCH,
     "memory.extraction.model": _TEXT,
     "memory.extraction.base_url": _TEXT,
     "memory.hygiene.compact": _SWITCH,

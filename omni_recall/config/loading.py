@@ -48,6 +48,7 @@ def settings_from(variables: Mapping[str, str], folder: Path) -> Settings:
         recall_threshold=config.get("memory.recall_relevance_threshold", 0.5),
         chat_model=config.get("memory.extraction.model"),
         chat_url=config.get("memory.extraction.base_url", embeddings.llmhub_url),
+        conversations=config.get("memory.capture.conversations"),
         mcp_vault=config.get("memory.mcp.vault", False),
         mcp_sensitive=config.get("memory.mcp.sensitive", False),
     )

@@ -78,6 +78,7 @@ class Settings:
     recall_threshold: float
     chat_model: str | None
     chat_url: str
+    conversations: bool | None  # None keeps them only where they stay on this machine
     mcp_vault: bool
     mcp_sensitive: bool
 

@@ -124,7 +124,7 @@ def _with_restated_turns(hits: Sequence[Hit], now: datetime) -> Iterator[Hit]:
     turns = [
         (hit.record, Wording(hit.record.content))
         for hit in hits[:_COMPARED_TURNS]
-        if hit.record.kind is Kind.CONVERSATION
+        if hit.record.is_turn
     ]
     links: dict[str, dict[str, float]] = {}
     for older, was in turns:

@@ -14,7 +14,7 @@ import numpy as np
 from omni_recall.backends.candidates import Candidates, Probe
 from omni_recall.backends.engine import Filter, Read, Searchable
 from omni_recall.embeddings.second_model import SecondModel
-from omni_recall.records import Hit, Kind, Record, Store
+from omni_recall.records import SHOWN_KINDS, Hit, Kind, Record, Store
 from omni_recall.search import rerank, scoring
 from omni_recall.search.calibration import Calibration, Scale
 from omni_recall.search.query import Query, read_query
@@ -109,15 +109,17 @@ def find(engine: Searchable, filters: Sequence[Filter], request: Request) -> lis
 
 def gather(engine: Searchable, filters: Sequence[Filter], request: Request) -> list[Evidence]:
     """For each query, the evidence for each kind that has any."""
-    by_kind = {kind: _of_kind(filters, kind) for kind in Kind}
+    by_kind = {kind: _of_kind(filters, kind) for kind in SHOWN_KINDS}
     queries = [read_query(text, request.now) for text in request.queries]
     scales = [_scale(query, request) for query in queries]
     probes = [_probe(query, scale, request) for query, scale in zip(queries, scales, strict=True)]
-    searches = [(where, probe) for probe in probes for kind in Kind for where in by_kind[kind]]
+    searches = [
+        (where, probe) for probe in probes for kind in SHOWN_KINDS for where in by_kind[kind]
+    ]
     answers = iter(engine.candidates(searches))
     found = []
     for query, scale in zip(queries, scales, strict=True):
-        for kind in Kind:
+        for kind in SHOWN_KINDS:
             candidates = _pooled([next(answers) for _ in by_kind[kind]])
             if candidates.rows:
                 found.append(Evidence(query, kind, candidates, scale))
@@ -126,11 +128,12 @@ def gather(engine: Searchable, filters: Sequence[Filter], request: Request) -> l
 
 def _of_kind(filters: Sequence[Filter], kind: Kind) -> list[Filter]:
     """Only memories are of every kind. Profiles and instructions are notes."""
-    return [
-        replace(where, kinds=(kind,))
+    narrowed = (
+        replace(where, kinds=[each for each in SHOWN_KINDS[kind] if each in (where.kinds or Kind)])
         for where in filters
-        if kind in (where.kinds or Kind) and (kind is Kind.NOTE or where.store is Store.MEMORIES)
-    ]
+        if kind is Kind.NOTE or where.store is Store.MEMORIES
+    )
+    return [where for where in narrowed if where.kinds]
 
 
 def _scale(query: Query, request: Request) -> Scale | None:
@@ -179,7 +182,7 @@ def _shortlist(
         for row in islice(allowed, count):
             if row.id not in best or best[row.id].similarity < row.similarity:
                 best[row.id] = row
-    room = dict.fromkeys(Kind, count) | (_MOST_UNASKED if request.unasked else {})
+    room = dict.fromkeys(SHOWN_KINDS, count) | (_MOST_UNASKED if request.unasked else {})
     rows: list[_Scored] = []
     for row in sorted(best.values(), key=lambda row: -row.similarity):
         room[row.evidence.kind] -= 1

@@ -16,7 +16,7 @@ def index_entry(record: Record) -> IndexEntry:
     found = terms(record.text)
     counts = Counter(found)
     said, speaker = record.content[:_OPENING], None
-    if record.kind is Kind.CONVERSATION and (name := record.named_speaker):
+    if record.is_turn and (name := record.named_speaker):
         speaker = name.casefold()
         label, rest = split_label(said)
         if label.casefold() == speaker:

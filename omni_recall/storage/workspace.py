@@ -43,6 +43,17 @@ class Workspace:
         return Workspace(self.settings, engine, UseCounter(engine), self.clock)
 
     @property
+    def may_hold_conversations(self) -> bool:
+        """Captured turns leave this machine only if the user has said so. Folders of Markdown
+        are there to be synced and committed."""
+        is_local = not self.source.remote and self.settings.storage.backend != "markdown"
+        return is_local or bool(self.settings.conversations)
+
+    @property
+    def captures_conversations(self) -> bool:
+        return self.may_hold_conversations and self.settings.conversations is not False
+
+    @property
     def links_checked(self) -> threading.Event:
         """Clear when notes may have joined the queue for links."""
         return self.keep("links checked", threading.Event)

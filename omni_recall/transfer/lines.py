@@ -17,8 +17,8 @@ from omni_recall.records import (
     DEFAULT_CATEGORY,
     DEFAULT_IMPORTANCE,
     MEMORY_TYPES,
+    SHOWN_KINDS,
     Json,
-    Kind,
     Origin,
     Record,
     State,
@@ -105,7 +105,7 @@ class LineReader:
             keywords=_keywords(fields.get("keywords") or ()),
             emotion=_if_usable(_emotion, fields),
             # Other programs use the word in other senses, which stay in the metadata.
-            **from_kind(line["kind"] if line.get("kind") in list(Kind) else None),
+            **from_kind(line["kind"] if line.get("kind") in list(SHOWN_KINDS) else None),
         )
         if type(uses := fields.get("recall_count")) is int and 0 < uses < 2**31:
             record = replace(record, uses=uses, used_at=record.created_at)

@@ -14,7 +14,7 @@ from omni_recall.backends.engine import Changes, Filter, Read
 from omni_recall.backends.postgres import search as postgres_search
 from omni_recall.backends.postgres.connection import Server
 from omni_recall.errors import UsageError
-from omni_recall.records import Kind, Record, Store
+from omni_recall.records import SHOWN_KINDS, Kind, Record, Store
 from omni_recall.storage.batch import put
 from omni_recall.text.terms import terms
 from tests.conftest import ENGINES, PERSISTENT, on
@@ -152,7 +152,7 @@ def test_bullets_written_edited_and_moved_by_hand(memory, engine, home):
 def test_released_rows_get_their_kinds(open_memory, home, variables):
     memory = open_memory(**restore(home, variables), OMNI_RECALL_PROVIDER="none")
     rows = exported(memory).values()
-    assert {row["kind"] for row in rows} == set(Kind)
+    assert {row["kind"] for row in rows} == set(SHOWN_KINDS)
     assert all((row["kind"] == "document") == ("document" in row) for row in rows)
     assert {row["kind"] for row in rows if row["source"] == "omni-recall-extract"} == {"note"}
 
@@ -239,7 +239,7 @@ def test_statistics_equal_a_recount_after_random_operations(memory, engine, home
         query(home, variables, statement)
 
     def import_line(_):
-        line = {"content": text(), "kind": chance.choice(list(Kind)), "source": "s"}
+        line = {"content": text(), "kind": chance.choice(list(SHOWN_KINDS)), "source": "s"}
         memory.import_file(json.dumps(line).encode(), scope=chance.choice(scopes) or None)
 
     def edit(assignment):

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from datetime import datetime
 from functools import partial
 from pathlib import Path
 
@@ -37,6 +38,9 @@ class Options:
     dry_run: bool
     encoding: str | None
     follows: str | None = None  # the transcript or session that turns given as bytes continue
+    exchanges: bool = False  # keep those too, as hooks do
+    since: datetime | None = None  # earlier exchanges are passed over
+    may_ask_model: bool = True  # the chat model, if one is configured
 
 
 @dataclass(frozen=True, slots=True)

@@ -43,7 +43,7 @@ def hide_fact(workspace: Workspace, subject: str, request: str, asked_at: dateti
     notes = [
         row.id
         for row in rows
-        if row.is_captured and row.created_at <= asked_at and states(row.content, subject)
+        if row.is_from_transcript and row.created_at <= asked_at and states(row.content, subject)
     ]
     if notes:
         forget(workspace, notes, False, Origin.HOOK)

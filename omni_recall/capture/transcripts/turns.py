@@ -20,6 +20,11 @@ class Turn:
     conversation: str  # such as "claude-code:SESSION"
     key: str  # the same each time a growing file is read
     copied_from: str | None = None  # the conversation that a fork may have copied it from
+    folder: str | None = None  # the agent's working directory
+    # Said while the agent was at work: the user's interruption, reason or answer, or the
+    # assistant's running commentary. It neither opens nor closes an exchange.
+    mid_work: bool = False
+    question: str = ""  # the agent's, where the user's text answers one that a tool asked
 
 
 @dataclass(frozen=True, slots=True)
