@@ -166,6 +166,14 @@ class SyncState:
 
 
 @dataclass(frozen=True, slots=True)
+class Taken:
+    """Why an exchange or one of its notes is forgotten, so that `recover` undoes just that."""
+
+    by: tuple[str, ...]  # the notes, exchanges and conversations that a `forget` named
+    state: State  # the one that it had
+
+
+@dataclass(frozen=True, slots=True)
 class Record:
     """One row of any store."""
 
@@ -189,6 +197,8 @@ class Record:
     history: tuple[Revision, ...] = ()
     replaces: tuple[str, ...] = ()  # ids that this one merged or summarises
     replaced_by: str | None = None
+    repeated_in: tuple[str, ...] = ()  # the exchanges that said it again after it was stored
+    taken: Taken | None = None
     updated_at: datetime | None = None
     arrived_at: datetime | None = None  # when an import or upgrade brought it; fading starts then
     uses: int = 0

@@ -532,6 +532,8 @@ begin
   create index if not exists memories_preferences on public.memories
     (kind, scope, state, coalesce(importance, 0.5), created_at, seq)
     where document is null and category = 'preference';
+  create index if not exists memories_captured on public.memories (state, created_at, seq)
+    where kind = 'captured';
   create index if not exists omni_uses_time on public.omni_uses (used_at);
 
   if exists (select from pg_extension where extname = 'pg_trgm') then

@@ -24,6 +24,7 @@ Subset = Literal[
     "preferences",
     "used",
     "unlinked",
+    "captured",
 ]
 
 
@@ -46,9 +47,11 @@ class Filter:
     # preferences: notes of that type. used: among the last few hundred rows to be used.
     # unindexed: without terms. new: unindexed, and never indexed before.
     # unlinked: waiting to be compared with its neighbours.
+    # captured: the rows of that kind, through an index of their own by state and time.
     only: Subset | None = None
     after_seq: int | None = None
     kinds: Sequence[Kind] | None = None
+    metadata: tuple[str, str] | None = None  # a field and its value; no index serves it
 
     def added_since(self, seen: Iterable[Record]) -> "Filter":
         """The rows stored after those that a read of this filter saw."""
@@ -136,6 +139,19 @@ class Use(NamedTuple):
     last: datetime
 
 
+class Tally(NamedTuple):
+    """The rows of one source, scope and state."""
+
+    source: str
+    scope: str
+    state: State
+    exchanges: int  # pairs of captured turns
+    first: datetime
+    last: datetime
+    text_bytes: int  # these two are 0 unless asked for
+    vectors: int
+
+
 class Readable(Protocol):
     def read(self, *reads: Read) -> list[list[Record]]: ...
     def versions(self, store: Store) -> dict[str, int]: ...
@@ -205,6 +221,10 @@ class Engine(Linkable, Protocol):
 
     def survey(self, documents: Read, *reads: Read) -> tuple[list[str], list[list[Record]]]:
         """The names of the documents that the first selects, in no order, and `read`'s result."""
+        ...
+
+    def tallies(self, where: Filter, sizes: bool = False) -> list[Tally]:
+        """In no order. Sizes cost a visit to every row."""
         ...
 
     def tombstones(self, keys: Sequence[str]) -> set[str]:

@@ -8,7 +8,7 @@ from typing import Any
 import orjson
 
 from omni_recall.backends.candidates import partition_id
-from omni_recall.backends.engine import Put
+from omni_recall.backends.engine import Put, Tally
 from omni_recall.records import (
     DEFAULT_CATEGORY,
     DEFAULT_IMPORTANCE,
@@ -20,6 +20,7 @@ from omni_recall.records import (
     Revision,
     State,
     SyncState,
+    Taken,
 )
 from omni_recall.vectors import Vectors
 
@@ -87,6 +88,12 @@ def to_record(row: Sequence[Any], vectors: Vectors | None = None) -> Record:
     )
 
 
+def to_tally(row: Sequence[Any]) -> Tally:
+    source, scope, state, exchanges, first, last, text_bytes, vectors = row
+    first, last = parse_time(first) or _EPOCH, parse_time(last) or _EPOCH
+    return Tally(source or "", scope, State(state), exchanges, first, last, text_bytes, vectors)
+
+
 def to_row(put: Put) -> Json:
     """Every written column but `terms` and the vectors, whose forms differ by engine."""
     record, entry = put.record, put.entry
@@ -135,6 +142,8 @@ def to_details(record: Record) -> Json:
         "history": [_from_revision(earlier) for earlier in record.history] or None,
         "replaces": list(record.replaces) or None,
         "replaced_by": record.replaced_by,
+        "repeated_in": list(record.repeated_in) or None,
+        "taken": record.taken and {"by": list(record.taken.by), "from": record.taken.state.value},
         "sync": record.sync and _from_sync(record.sync),
         "arrived_at": record.arrived_at and time_text(record.arrived_at),
     }
@@ -151,9 +160,15 @@ def from_details(details: Json) -> Json:
         "history": tuple(map(_to_revision, details.get("history", ()))),
         "replaces": tuple(details.get("replaces", ())),
         "replaced_by": details.get("replaced_by"),
+        "repeated_in": tuple(map(str, details.get("repeated_in", ()))),
+        "taken": _to_taken(details["taken"]) if "taken" in details else None,
         "sync": _to_sync(details["sync"]) if "sync" in details else None,
         "arrived_at": parse_time(details.get("arrived_at")),
     }
+
+
+def _to_taken(stored: Json) -> Taken:
+    return Taken(tuple(map(str, stored["by"])), State(stored["from"]))
 
 
 def _from_sync(sync: SyncState) -> Json:

@@ -21,7 +21,14 @@ _ONLY = {
     "unindexed": "t.terms is null",
     "new": "t.terms is null and t.fingerprint is null",
     "unlinked": "t.uid in (select older from omni_links where newer = '')",
+    "captured": "t.kind = 'captured'",
 }
+# What the ids of an exchange's two turns share: all but the last bit.
+_EXCHANGE = (
+    "substr(t.uid, 1, 17) || case substr(t.uid, 18) "
+    + " ".join(f"when '{odd:x}' then '{odd - 1:x}'" for odd in range(1, 16, 2))
+    + " else substr(t.uid, 18) end"
+)
 ORDERS = {
     "newest": "t.created_at desc, t.seq desc",
     "oldest": "t.created_at, t.seq",
@@ -40,6 +47,8 @@ class Statement(ABC):
     """Collects the parameters of the SQL that is built with it."""
 
     unembedded: str
+    text_bytes: str
+    json_array: str
 
     def __init__(self) -> None:
         self.parameters: dict[str, Any] = {}
@@ -49,6 +58,9 @@ class Statement(ABC):
 
     @abstractmethod
     def among(self, column: str, values: Sequence[str] | Sequence[int]) -> str: ...
+
+    @abstractmethod
+    def metadata_field(self, name: str) -> str: ...
 
     def bind(self, value: Any) -> str:
         name = f"p{len(self.parameters)}"
@@ -81,6 +93,9 @@ class Statement(ABC):
         ):
             if value is not None:
                 found.append(f"{test} {self.bind(value)}")
+        if where.metadata:
+            name, wanted = where.metadata
+            found.append(f"{self.metadata_field(name)} = {self.bind(wanted)}")
         if where.documents is not None:
             found.append("t.document is not null")  # lets the partial index serve it
         if where.only:
@@ -100,6 +115,15 @@ class Statement(ABC):
         limit = "" if read.limit is None else f"limit {int(read.limit)}"
         where = replace(read.where, only="documents")
         return f"select t.document from {self.table(where)} where {self.conditions(where)} {limit}"
+
+    def tallies(self, where: Filter, sizes: bool) -> str:
+        """One JSON array for each `Tally`."""
+        measured = f"sum({self.text_bytes}), sum(t.passages)" if sizes else "0, 0"
+        return (
+            f"select {self.json_array}(t.source, t.scope, t.state, count(distinct {_EXCHANGE}), "
+            f"min(t.created_at), max(t.created_at), {measured}) from {self.table(where)} "
+            f"where {self.conditions(where)} group by t.source, t.scope, t.state"
+        )
 
     def any_row(self, where: Filter) -> str:
         return f"exists (select 1 from {self.table(where)} where {self.conditions(where)})"

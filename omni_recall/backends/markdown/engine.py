@@ -12,7 +12,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from omni_recall.backends.candidates import Candidates, Probe
-from omni_recall.backends.engine import Changes, Contents, Facts, Filter, Read, Use
+from omni_recall.backends.engine import Changes, Contents, Facts, Filter, Read, Tally, Use
 from omni_recall.backends.markdown.blocks import Edit
 from omni_recall.backends.markdown.bullets import to_bullet
 from omni_recall.backends.markdown.copies import NO_ROW, tombstone_keys
@@ -89,6 +89,9 @@ class MarkdownEngine:
 
     def versions(self, store: Store) -> dict[str, int]:
         return self._open_index().versions(store)
+
+    def tallies(self, where: Filter, sizes: bool = False) -> list[Tally]:
+        return self._open_index().tallies(where, sizes)
 
     def tombstones(self, keys: Sequence[str]) -> set[str]:
         return self._open_index().tombstones(keys)

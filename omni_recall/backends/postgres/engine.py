@@ -11,7 +11,7 @@ import orjson
 from pgvector import Vector
 
 from omni_recall.backends.candidates import Candidates, Probe
-from omni_recall.backends.engine import Changes, Contents, Facts, Filter, Read, Use
+from omni_recall.backends.engine import Changes, Contents, Facts, Filter, Read, Tally, Use
 from omni_recall.backends.migrations import (
     FIRST_WITH_TOMBSTONES,
     StoredRows,
@@ -29,7 +29,7 @@ from omni_recall.backends.postgres.search import (
 )
 from omni_recall.backends.postgres.statement import PostgresStatement, in_any_store
 from omni_recall.backends.postgres.writes import TAKE_WRITE_LOCK, write_statements
-from omni_recall.backends.rows import parse_time, selected_columns, to_record
+from omni_recall.backends.rows import parse_time, selected_columns, to_record, to_tally
 from omni_recall.errors import ConflictError, ReadOnlyError, StorageError
 from omni_recall.records import SEARCHABLE_STORES, Record, Store
 from omni_recall.vectors import Vectors
@@ -116,6 +116,11 @@ class PostgresEngine:
     def versions(self, store: Store) -> dict[str, int]:
         query = f"select json_object_agg(uid, version) from {store}"
         return dict(self._checked_read(PostgresStatement(), query, 0)[0] or {})
+
+    def tallies(self, where: Filter, sizes: bool = False) -> list[Tally]:
+        sql = PostgresStatement()
+        query = f"select array_to_json(array({sql.tallies(where, sizes)}))"
+        return list(map(to_tally, self._checked_read(sql, query, 0)[0]))
 
     def tombstones(self, keys: Sequence[str]) -> set[str]:
         sql = PostgresStatement()

@@ -13,9 +13,14 @@ from omni_recall.vectors import Vectors
 
 class PostgresStatement(Statement):
     unembedded = "t.embedding is null and t.state in ('live', 'archived')"
+    text_bytes = "octet_length(t.content)"
+    json_array = "json_build_array"
 
     def _placeholder(self, name: str) -> str:
         return f"%({name})s"
+
+    def metadata_field(self, name: str) -> str:
+        return f"t.metadata ->> {self.bind(name)}::text"
 
     def conditions(self, where: Filter) -> str:
         found = super().conditions(where)

@@ -8,9 +8,10 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import orjson
 
 from omni_recall.backends.candidates import Candidates, Probe
-from omni_recall.backends.engine import Changes, Contents, Facts, Filter, Read, Use
+from omni_recall.backends.engine import Changes, Contents, Facts, Filter, Read, Tally, Use
 from omni_recall.backends.migrations import (
     FIRST_WITH_TOMBSTONES,
     Migration,
@@ -19,7 +20,7 @@ from omni_recall.backends.migrations import (
     migrate,
     rewritten,
 )
-from omni_recall.backends.rows import SEQ_COLUMN, parse_time, selected_columns, to_record
+from omni_recall.backends.rows import SEQ_COLUMN, parse_time, selected_columns, to_record, to_tally
 from omni_recall.backends.sqlite.file import BUSY_SECONDS, DatabaseFile, waiting
 from omni_recall.backends.sqlite.lineage import Lineage, record_commit
 from omni_recall.backends.sqlite.mirror import VectorMirror
@@ -95,6 +96,12 @@ class SqliteEngine:
     def versions(self, store: Store) -> dict[str, int]:
         with self.transaction() as db:
             return dict(db.execute(f"select uid, version from {store}"))
+
+    def tallies(self, where: Filter, sizes: bool = False) -> list[Tally]:
+        sql = SqliteStatement()
+        with self.transaction() as db:
+            rows = db.execute(sql.tallies(where, sizes), sql.parameters)
+            return [to_tally(orjson.loads(row)) for (row,) in rows]
 
     def tombstones(self, keys: Sequence[str]) -> set[str]:
         sql = SqliteStatement()

@@ -16,14 +16,20 @@ _PARTIAL_INDEXES = {
     "unindexed": "unindexed",
     "new": "unindexed",
     "unembedded": "unembedded",
+    "captured": "captured",
 }
 
 
 class SqliteStatement(Statement):
     unembedded = "t.passages = 0 and t.state in ('live', 'archived')"
+    text_bytes = "length(cast(t.content as blob))"
+    json_array = "json_array"
 
     def _placeholder(self, name: str) -> str:
         return f":{name}"
+
+    def metadata_field(self, name: str) -> str:
+        return f"json_extract(t.metadata, {self.bind(f'$.{name}')})"
 
     def table(self, where: Filter) -> str:
         """With no statistics, SQLite would rather walk all rows in order than sort a few."""
@@ -183,6 +189,12 @@ create index memories_preferences on memories
 create index omni_uses_time on omni_uses (used_at)
 """
 
+# It holds all that counting and listing conversations needs, so neither visits the rows.
+_CAPTURED = """
+create index memories_captured on memories (state, created_at, source, scope, uid)
+  where kind = 'captured'
+"""
+
 
 def _in_each(stores: Iterable[Store], script: str) -> str:
     """Repeats a script, with `{0}` as each store's table and `{1}` as the prefix of its ids."""
@@ -192,7 +204,7 @@ def _in_each(stores: Iterable[Store], script: str) -> str:
 FORMAT = Format(
     Migration(f"{_SHARED}; {_in_each(Store, _TABLE)} {_in_each(SEARCHABLE_STORES, _SEARCH)}"),
     Migration(
-        f"{_FORMAT_2}; {_TOTALS}; {_in_each(Store, _KINDS)} {_OPENING};"
+        f"{_FORMAT_2}; {_TOTALS}; {_in_each(Store, _KINDS)} {_OPENING}; {_CAPTURED};"
         + _in_each(SEARCHABLE_STORES, _PARTITIONS),
         reindex=True,
     ),

@@ -349,4 +349,6 @@ create index if not exists memories_important on public.memories
 create index if not exists memories_preferences on public.memories
   (kind, scope, state, coalesce(importance, 0.5), created_at, seq)
   where document is null and category = 'preference';
+create index if not exists memories_captured on public.memories (state, created_at, seq)
+  where kind = 'captured';
 create index if not exists omni_uses_time on public.omni_uses (used_at);
