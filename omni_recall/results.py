@@ -69,6 +69,7 @@ class ImportReport(TypedDict):
     similar: list[str]
     imported: int
     skipped: int
+    left_out: NotRequired[int]  # captured turns that may not go into this store
 
 
 class BackupReport(TypedDict):
@@ -81,6 +82,7 @@ class RestoreReport(TypedDict):
     rows: int
     replaced: int | None  # rows; None if the store was damaged or missing
     kept: str | None  # the file that holds what was replaced
+    left_out: NotRequired[int]  # captured turns that may not go into this store
 
 
 class Extraction(TypedDict):

@@ -111,6 +111,9 @@ begin
   ) then
     drop table if exists public.omni_terms, public.omni_totals;
     drop index if exists public.memories_terms, public.profiles_terms, public.instructions_terms;
+    -- These had no kinds to leave out.
+    drop index if exists public.memories_entries, public.profiles_entries, public.instructions_entries,
+      public.memories_unembedded, public.profiles_unembedded, public.instructions_unembedded;
   end if;
 end $$;
 
@@ -251,9 +254,10 @@ begin
     exists (select from public.memories where terms is null)
       or exists (select from public.profiles where terms is null)
       or exists (select from public.instructions where terms is null),
-    exists (select from public.memories where embedding is null and state in ('live', 'archived'))
-      or exists (select from public.profiles where embedding is null and state in ('live', 'archived'))
-      or exists (select from public.instructions where embedding is null and state in ('live', 'archived')));
+    exists (select from public.memories where embedding is null and state in ('live', 'archived') and kind is distinct from 'captured')
+      or exists (select from public.profiles where embedding is null and state in ('live', 'archived') and kind is distinct from 'captured')
+      or exists (select from public.instructions where embedding is null and state in ('live', 'archived') and kind is distinct from 'captured'),
+    exists (select from public.memories where embedding is null and state = 'live' and kind = 'captured'));
 end $$;
 
 -- Each searchable store gets these two functions. A function keeps its plans on the server's
@@ -479,7 +483,7 @@ begin
       add if not exists traits int not null default 0,
       add if not exists fingerprint text collate "C",
       add if not exists passages int not null default 0,
-      add if not exists kind text,  -- note, conversation or document; the next call decides a null
+      add if not exists kind text,  -- note, conversation, captured or document; the next call decides a null
       add if not exists partition_id bigint  -- null unless the row is searchable and indexed
       $sql$, name,
       case when prefix is null then $sql$generated always as ('vault:' || key) stored$sql$
@@ -490,14 +494,14 @@ begin
     foreach spec slice 1 in array array[
       ['seq', '(seq)'],
       ['time', '(created_at, seq)'],
-      ['entries', '(created_at, seq) where document is null or position = 0'],
+      ['entries', $sql$(created_at, seq) where (document is null or position = 0) and kind is distinct from 'captured'$sql$],
       ['category', '(category, created_at)'],
       ['thread', '(thread, position) where thread is not null'],
       ['fingerprint', '(fingerprint)'],
       ['document', 'using hash (document) where document is not null'],
       ['capsules', '(unlock_at) where unlock_at is not null'],
       ['unindexed', '(seq) where terms is null'],
-      ['unembedded', $sql$(seq) where embedding is null and state in ('live', 'archived')$sql$],
+      ['unembedded', $sql$(seq) where embedding is null and state in ('live', 'archived') and kind is distinct from 'captured'$sql$],
       ['partition', '(partition_id, created_at) where partition_id is not null'],
       ['source', '(md5(source), created_at, seq)'],
       -- Every search would have to read a pending list, so there is none.
@@ -535,6 +539,18 @@ begin
   create index if not exists memories_captured on public.memories (state, created_at, seq)
     where kind = 'captured';
   create index if not exists omni_uses_time on public.omni_uses (used_at);
+
+  -- Captured turns outnumber everything else, so what leaves them out must not have to pass them.
+  create index if not exists memories_listed_time on public.memories (created_at, seq)
+    where kind is distinct from 'captured';
+  create index if not exists memories_listed_category on public.memories (category, created_at)
+    where kind is distinct from 'captured';
+  create index if not exists memories_listed_seq on public.memories (seq)
+    where kind is distinct from 'captured';
+  -- They may have no vectors for good, and neither the backlog nor an exact scan reads them then.
+  create index if not exists memories_unembedded_captured on public.memories (seq)
+    where embedding is null and state = 'live' and kind = 'captured';
+  create index if not exists memories_embedded on public.memories (partition_id) where embedding is not null;
 
   if exists (select from pg_extension where extname = 'pg_trgm') then
     create index if not exists omni_terms_spelling on public.omni_terms

@@ -57,6 +57,7 @@ from omni_recall.results import (
     to_outcome,
 )
 from omni_recall.storage import backlog, encrypted_rows, indexing, links
+from omni_recall.storage.vectorizer import Vectorizer
 from omni_recall.storage.workspace import Workspace, retrying
 from omni_recall.stores import capsules, vault
 from omni_recall.stores.collection import Collection, Query
@@ -200,6 +201,8 @@ class Memory:
         that the agent has seen. Items are dropped from the end until `fits` takes them.
         """
         collection, where = Collection(self._workspace), self._where(Store.MEMORIES, scope)
+        if before and not Vectorizer(self._workspace).takes_captured:
+            before = ""  # it would reach the embedding service as part of a query
         items = list(map(to_item, for_prompt(collection, where, prompt, before, shown)))
         while items and not fits(items):
             items.pop()
@@ -589,7 +592,9 @@ class Memory:
         records = [
             record
             for store in SEARCHABLE_STORES
-            for record in workspace.scan(self._where(store, scope), vectors=view == "mindmap")
+            for record in workspace.scan(
+                self._where(store, scope).listed(), vectors=view == "mindmap"
+            )
         ]
         page = render(view, records, {record.id: strength(record, now) for record in records}, now)
         return self._write_file(output or self.settings.storage.default_views[view], [page])
@@ -617,7 +622,10 @@ class Memory:
     def reembed(self) -> dict[str, str | int]:
         """Moves the store to the configured model. Interrupted, it resumes where it stopped."""
         space, embedded = backlog.reembed(self._workspace)
-        return {"model": str(space), "embedded": embedded}
+        report: dict[str, str | int] = {"model": str(space), "embedded": embedded}
+        if left_out := backlog.count_withheld(self._workspace):
+            report["left_out"] = left_out
+        return report
 
     @operation
     def reindex(self) -> int:

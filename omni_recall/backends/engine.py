@@ -21,11 +21,13 @@ Subset = Literal[
     "unindexed",
     "new",
     "unembedded",
+    "unembedded captured",
     "preferences",
     "used",
     "unlinked",
     "captured",
 ]
+Order = Literal["newest", "oldest", "stored", "last stored", "newest of kind", "important", "used"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,10 +44,12 @@ class Filter:
     ids: Sequence[str] | None = None
     fingerprint: str | None = None
     documents: Sequence[str] | None = None
-    # notes: notes and turns. entries: those, and the first chunk of each document.
+    # notes: notes and turns. entries: those that are listed, and each document's first chunk.
     # documents: those first chunks alone.
     # preferences: notes of that type. used: among the last few hundred rows to be used.
     # unindexed: without terms. new: unindexed, and never indexed before.
+    # unembedded: searchable, not captured, and without vectors.
+    # unembedded captured: live captured turns without vectors.
     # unlinked: waiting to be compared with its neighbours.
     # captured: the rows of that kind, through an index of their own by state and time.
     only: Subset | None = None
@@ -56,6 +60,11 @@ class Filter:
     def added_since(self, seen: Iterable[Record]) -> "Filter":
         """The rows stored after those that a read of this filter saw."""
         return replace(self, after_seq=max((record.seq for record in seen), default=0))
+
+    def listed(self) -> "Filter":
+        """The same without captured turns. Indexes serve it, so their number costs nothing."""
+        kinds = tuple(Kind) if self.kinds is None else self.kinds
+        return replace(self, kinds=tuple(kind for kind in kinds if kind is not Kind.CAPTURED))
 
     def for_search(self) -> "Filter":
         """The same, with `only="notes"` said as kinds, so that it narrows the partitions."""
@@ -73,7 +82,7 @@ class Filter:
 class Read:
     where: Filter
     limit: int | None = None
-    order: Literal["newest", "oldest", "stored", "newest of kind", "important", "used"] = "newest"
+    order: Order = "newest"
     vectors: bool = False
     near: Probe | None = None  # only that probe's seeds
     text: bool = True  # without it, every content is empty
@@ -128,6 +137,7 @@ class Facts:
     next_unlock: datetime | None
     unindexed: bool  # rows lack terms, after plain SQL, an edit by hand or a migration
     unembedded: bool
+    unembedded_captured: bool  # apart, since they may have to stay so
 
     @property
     def vector_space(self) -> VectorSpace | None:

@@ -3,23 +3,25 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import islice
+from itertools import islice, product
 from typing import Any
 
-from omni_recall.backends.engine import Changes, Filter, Read, Use
+from omni_recall.backends.engine import Changes, Filter, Order, Read, Subset, Use
 from omni_recall.backends.rows import time_text
-from omni_recall.records import Record, Store
+from omni_recall.records import Kind, Record, State, Store
 
 # Word for word the conditions of the partial indexes that serve them.
 _ONLY = {
     "notes": "t.document is null",
-    "entries": "(t.document is null or t.position = 0)",
+    "entries": "(t.document is null or t.position = 0) and {listed}",
     "documents": "t.document is not null and t.position = 0",
     "preferences": "t.document is null and t.category = 'preference'",
     "used": "t.uid in (select uid from omni_uses order by used_at desc limit 300)",
     "capsules": "t.unlock_at is not null",
     "unindexed": "t.terms is null",
     "new": "t.terms is null and t.fingerprint is null",
+    "unembedded": "{no_vectors} and t.state in ('live', 'archived') and {listed}",
+    "unembedded captured": "{no_vectors} and t.state = 'live' and t.kind = 'captured'",
     "unlinked": "t.uid in (select older from omni_links where newer = '')",
     "captured": "t.kind = 'captured'",
 }
@@ -33,12 +35,14 @@ ORDERS = {
     "newest": "t.created_at desc, t.seq desc",
     "oldest": "t.created_at, t.seq",
     "stored": "t.seq",
+    "last stored": "t.seq desc",
     # Newest, in a form that only the index by kind and scope gives. Postgres would otherwise walk
     # the index of all rows by time, past every other scope's.
     "newest of kind": "coalesce(t.created_at, '1970-01-01T00:00:00+00:00') desc, t.seq desc",
     "important": "coalesce(t.importance, 0.5) desc, t.created_at desc, t.seq desc",
     "used": "u.used_at desc, t.seq desc",
 }
+_LISTED_KINDS = frozenset(Kind) - {Kind.CAPTURED}
 # BM25 for one occurrence of a term is its weight over this.
 LENGTH_PENALTY = "(1.3 + 0.9 * t.length / {average})"
 
@@ -46,9 +50,10 @@ LENGTH_PENALTY = "(1.3 + 0.9 * t.length / {average})"
 class Statement(ABC):
     """Collects the parameters of the SQL that is built with it."""
 
-    unembedded: str
     text_bytes: str
     json_array: str
+    no_vectors: str
+    listed: str  # not a captured turn; a null kind passes
 
     def __init__(self) -> None:
         self.parameters: dict[str, Any] = {}
@@ -61,13 +66,20 @@ class Statement(ABC):
 
     @abstractmethod
     def metadata_field(self, name: str) -> str: ...
+    def among_selected(self, column: str, query: str) -> str:
+        return f"{column} in ({query})"
 
     def bind(self, value: Any) -> str:
         name = f"p{len(self.parameters)}"
         self.parameters[name] = value
         return self._placeholder(name)
 
-    def table(self, where: Filter) -> str:
+    @classmethod
+    def subset(cls, name: Subset) -> str:
+        return _ONLY[name].format(no_vectors=cls.no_vectors, listed=cls.listed)
+
+    def table(self, where: Filter, order: Order | None = None) -> str:
+        """`order` is given if an index is to be walked in it."""
         return f"{where.store} t"
 
     def conditions(self, where: Filter) -> str:
@@ -75,9 +87,14 @@ class Statement(ABC):
         found = []
         if where.states is not None:
             found.append(f"t.state in ({', '.join(repr(s.value) for s in where.states)})")
+        kinds = None if where.kinds is None else list(map(str, where.kinds))
+        if is_listing(where):
+            found.append(self.listed)
+            if _LISTED_KINDS.issubset(where.kinds or ()):
+                kinds = None
         for column, values in (
             ("t.scope", where.scopes),
-            ("t.kind", None if where.kinds is None else list(map(str, where.kinds))),
+            ("t.kind", kinds),
             ("t.uid", where.ids),
             ("t.category", where.categories),
             ("t.document", where.documents),
@@ -99,16 +116,27 @@ class Statement(ABC):
         if where.documents is not None:
             found.append("t.document is not null")  # lets the partial index serve it
         if where.only:
-            found.append(_ONLY.get(where.only, self.unembedded))
+            found.append(self.subset(where.only))
         return " and ".join(found) or "true"
 
     def rows(self, read: Read, columns: str, narrowed: str = "true") -> str:
         limit = "" if read.limit is None else f"limit {int(read.limit)}"
+        if read.order == "newest of kind" and read.where.source is not None:
+            read = replace(read, order="newest")  # the same order, as the index by source has it
+        ordered = f"order by {ORDERS[read.order]} {limit}"
+        if runs := _sorted_runs(read):
+            firsts = " union all ".join(
+                f"select seq from (select t.seq from {self.table(run, read.order)} "
+                f"where {self.conditions(run)} {ordered}) run"
+                for run in runs
+            )
+            table, wanted = f"{read.where.store} t", self.among_selected("t.seq", firsts)
+        else:
+            table = self.table(read.where, None if read.near else read.order)
+            wanted = f"{narrowed} and {self.conditions(read.where)}"
         return (
-            f"select {columns} from {self.table(read.where)} "
-            "left join omni_uses u on u.uid = t.uid "
-            f"where {narrowed} and {self.conditions(read.where)} "
-            f"order by {ORDERS[read.order]} {limit}"
+            f"select {columns} from {table} left join omni_uses u on u.uid = t.uid "
+            f"where {wanted} {ordered}"
         )
 
     def document_names(self, read: Read) -> str:
@@ -172,6 +200,27 @@ class Statement(ABC):
             f"insert into omni_uses values {rows} on conflict (uid) do update "
             "set uses = omni_uses.uses + excluded.uses, used_at = excluded.used_at"
         )
+
+
+def is_listing(where: Filter) -> bool:
+    return where.kinds is not None and Kind.CAPTURED not in where.kinds
+
+
+def _sorted_runs(read: Read) -> list[Filter]:
+    """The index for "newest of kind" is in order within one kind, scope and state. Taking the
+    first rows of each such run spares sorting every row of them all."""
+    where = read.where
+    if read.order != "newest of kind" or read.limit is None or read.near:
+        return []
+    if not where.kinds or not where.scopes or Kind.DOCUMENT in where.kinds:
+        return []
+    if where.only not in (None, "notes", "captured"):
+        return []
+    states = tuple(State) if where.states is None else where.states
+    return [
+        replace(where, kinds=(kind,), scopes=(scope,), states=(state,), only="notes")
+        for kind, scope, state in product(where.kinds, where.scopes, states)
+    ]
 
 
 def by_store(records: Iterable[Record]) -> dict[Store, list[Record]]:

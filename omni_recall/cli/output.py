@@ -1,7 +1,8 @@
 """Results as text."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 from omni_recall import showing
 from omni_recall.cli.table import Reply
@@ -60,3 +61,14 @@ def in_full(item: Item) -> str:
 
 def counted(count: int, noun: str, plural: str | None = None) -> str:
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def left_out(report: Mapping[str, Any], command: str) -> str:
+    """The end of the reply of a command that kept captured turns on this machine."""
+    if not (count := report.get("left_out")):
+        return ""
+    return (
+        f". Left out {counted(count, 'captured turn')}, since conversations stay on this machine. "
+        "To include them, set `conversations = true` under [memory.capture] in config.toml and "
+        f"run `{command}` again"
+    )

@@ -38,11 +38,11 @@ def full_context(
 ) -> Context:
     now, limit = workspace.clock(), validation.limit(limit)
     live = Filter(Store.MEMORIES, (State.LIVE,), scopes)
-    recent = replace(live, since=validation.days_before(now, days))
+    recent = replace(live.listed(), since=validation.days_before(now, days))
     instructions, profiles, capsules, notes, newest = workspace.engine.read(
         Read(replace(live, store=Store.INSTRUCTIONS)),
         Read(replace(live, store=Store.PROFILES)),
-        Read(replace(live, only="capsules")),
+        Read(replace(live.listed(), only="capsules")),
         Read(replace(recent, only="notes"), limit),
         # Without a limit, the notes among the entries would only be read twice.
         Read(replace(recent, only="documents" if limit is None else "entries"), limit),

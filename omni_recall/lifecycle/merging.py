@@ -82,7 +82,7 @@ def cluster(collection: Collection, anchor_id: str, threshold: float) -> list[Hi
     threshold = validation.fraction(threshold, "threshold")
     vectorizer = collection.vectorizer  # first, since catching up on embeddings changes versions
     (anchor,) = _memories(collection, [anchor_id])
-    anchor = replace(anchor, vectors=vectorizer.texts([anchor.text])[0])
+    anchor = replace(anchor, vectors=vectorizer.records([anchor])[0])
     where = Filter(Store.MEMORIES, scopes=(anchor.scope,), only="notes")
     hits = [
         hit

@@ -17,25 +17,33 @@ from omni_recall.vectors import VectorSpace
 EMBEDDING_BATCH = 192
 _IN_PASSING_BATCH = 32
 _IN_PASSING_SECONDS = 2.0  # what a search or a write spends on rows that were waiting
+_CAPTURED = Filter(Store.MEMORIES, None, only="unembedded captured")
 
 
 def ready_vectorizer(workspace: Workspace) -> Vectorizer:
     """For a call that needs the model anyway, and so can embed some of what is waiting."""
     vectorizer, deadline = Vectorizer(workspace), time.monotonic() + _IN_PASSING_SECONDS
-    more = workspace.engine.facts().unembedded and vectorizer.active and _writable(workspace)
+    facts = workspace.engine.facts()
+    more = facts.unembedded or (facts.unembedded_captured and vectorizer.takes_captured)
+    more = more and vectorizer.active and _writable(workspace)
     while more and vectorizer.active:
         if time.monotonic() > deadline:
             workspace.backlog.set()
             notice("Some rows await embedding and are found by keywords. `reembed` finishes them.")
             break
-        reads = (Read(_waiting(store), _IN_PASSING_BATCH) for store in SEARCHABLE_STORES)
+        reads = (Read(where, _IN_PASSING_BATCH, "last stored") for where in _queues(vectorizer))
         rows = [row for rows in workspace.engine.read(*reads) for row in rows]
         more = bool(_embed(workspace, vectorizer, rows)) and len(rows) >= _IN_PASSING_BATCH
     return vectorizer
 
 
 def count_waiting(workspace: Workspace) -> int:
-    return sum(1 for store in SEARCHABLE_STORES for _ in workspace.scan(_waiting(store)))
+    return sum(map(workspace.count, _queues(Vectorizer(workspace))))
+
+
+def count_withheld(workspace: Workspace) -> int:
+    """The captured turns that have no vectors because the store's model is a service."""
+    return 0 if Vectorizer(workspace).takes_captured else workspace.count(_CAPTURED)
 
 
 def embed_waiting(workspace: Workspace) -> int:
@@ -50,8 +58,7 @@ def embed_waiting(workspace: Workspace) -> int:
         return rows, embedded
 
     total, done = count_waiting(workspace), 0
-    for store in SEARCHABLE_STORES if total else ():
-        where = _waiting(store)
+    for where in _queues(Vectorizer(workspace)) if total else ():
         while (result := retrying(partial(step, where)))[0]:
             done += result[1]
             progress("Embedding", done, max(done, total))
@@ -79,7 +86,7 @@ def reembed(workspace: Workspace) -> tuple[VectorSpace, int]:
 
 
 def _embed(workspace: Workspace, vectorizer: Vectorizer, rows: list[Record]) -> int:
-    made = zip(rows, vectorizer.texts([row.text for row in rows]), strict=True)
+    made = zip(rows, vectorizer.records(rows), strict=True)
     embedded = [replace(row, vectors=vectors) for row, vectors in made if vectors is not None]
     batch = Batch(workspace, vectorizer)
     batch.write(*embedded)
@@ -95,5 +102,6 @@ def _writable(workspace: Workspace) -> bool:
     return True
 
 
-def _waiting(store: Store) -> Filter:
-    return Filter(store, only="unembedded")
+def _queues(vectorizer: Vectorizer) -> list[Filter]:
+    queues = [Filter(store, only="unembedded") for store in SEARCHABLE_STORES]
+    return [*queues, _CAPTURED] if vectorizer.takes_captured else queues

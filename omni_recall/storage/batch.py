@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from omni_recall.backends.candidates import IndexEntry
 from omni_recall.backends.engine import Changes, Filter, Link, Put
 from omni_recall.feedback import checkpoint
-from omni_recall.records import SEARCHABLE_STATES, Record, Store
+from omni_recall.records import SEARCHABLE_STATES, Kind, Record, State, Store
 from omni_recall.search.corrections import is_statement
 from omni_recall.search.indexing import index_entry
 from omni_recall.storage.encryption import encrypt, store_cipher
@@ -94,19 +94,25 @@ def is_linked(record: Record) -> bool:
 
 def put(record: Record, keep_vectors: bool = False) -> Put:
     """A hidden row leaves every index, so that no search can stumble on it."""
-    if record.state in SEARCHABLE_STATES:
-        return Put(record, index_entry(record), keep_vectors)
-    return Put(replace(record, vectors=None), UNINDEXED)
+    entry = index_entry(record) if record.state in SEARCHABLE_STATES else UNINDEXED
+    if _has_vectors(record):
+        return Put(record, entry, keep_vectors)
+    return Put(replace(record, vectors=None), entry)
+
+
+def _has_vectors(record: Record) -> bool:
+    """Archiving is what bounds the room that conversations take, and most of that is vectors."""
+    if record.kind is Kind.CAPTURED:
+        return record.state is State.LIVE
+    return record.state in SEARCHABLE_STATES
 
 
 def _embedded(records: list[Record], vectorizer: Vectorizer) -> list[Record]:
     lacking = [
         record
         for record in records
-        if record.vectors is None
-        and record.state in SEARCHABLE_STATES
-        and record.store is not Store.VAULT
+        if record.vectors is None and _has_vectors(record) and record.store is not Store.VAULT
     ]
-    made = vectorizer.texts([record.text for record in lacking])
+    made = vectorizer.records(lacking)
     vectors = {record.id: matrix for record, matrix in zip(lacking, made, strict=True)}
     return [replace(r, vectors=vectors[r.id]) if r.id in vectors else r for r in records]

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import orjson
 
-from omni_recall.backends.engine import Changes, Contents, Filter, Link, Put, Read
+from omni_recall.backends.engine import Changes, Contents, Filter, Link, Put, Read, Readable
 from omni_recall.feedback import checkpoint
 from omni_recall.records import Record, Store
 from omni_recall.storage.batch import UNINDEXED, is_linked, put
@@ -33,6 +33,23 @@ def pages(source: Contents, least_version: int = 0, resize: bool = False) -> Ite
             where = where.added_since(rows)
     # Last, since storing a row lifts its tombstone and drops its links.
     yield Changes(tombstones=source.tombstones, links=links)
+
+
+class WithoutCaptured:
+    """A store's rows, less its captured turns."""
+
+    def __init__(self, rows: Readable) -> None:
+        self._rows = rows
+
+    def read(self, *reads: Read) -> list[list[Record]]:
+        return self._rows.read(*(replace(read, where=read.where.listed()) for read in reads))
+
+    def versions(self, store: Store) -> dict[str, int]:
+        where, found = Filter(store, None), dict[str, int]()
+        while rows := self.read(Read(where, _PAGE, "stored", text=False))[0]:
+            found |= {row.id: row.version for row in rows}
+            where = where.added_since(rows)
+        return found
 
 
 def versions(source: Contents) -> dict[str, int]:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import asdict
+from itertools import compress
 from typing import TypeVar
 
 import orjson
@@ -18,6 +19,7 @@ from omni_recall.embeddings.providers import (
 from omni_recall.embeddings.second_model import SecondModel, second_model
 from omni_recall.errors import InputRejectedError, ModelError, ReadOnlyError
 from omni_recall.feedback import notice
+from omni_recall.records import Kind, Record
 from omni_recall.search.calibration import Calibration, built_in, calibrate, is_built_in
 from omni_recall.storage.workspace import Workspace
 from omni_recall.vectors import Vectors, VectorSpace
@@ -36,15 +38,20 @@ class Vectorizer:
         self._vector_space = facts.vector_space
         self._embedder: Embedder | None = None
         self.failure: str | None = None
+        # Even a service on loopback may be a proxy for one elsewhere.
+        provider = (facts.vector_space or self._settings).provider
+        self.takes_captured = provider == "local" or bool(workspace.settings.conversations)
 
     @property
     def active(self) -> bool:
         return self._settings.provider != "none" and not self.failure
 
-    def texts(self, texts: Sequence[str]) -> Sequence[Vectors | None]:
-        if not texts:
-            return []
-        return self._attempt(lambda embedder: self._each(embedder, texts)) or [None] * len(texts)
+    def records(self, records: Sequence[Record]) -> list[Vectors | None]:
+        """The only way from a row's text to a model, so that no caller can send a captured turn
+        to a service unless the user has allowed it."""
+        allowed = [self.takes_captured or record.kind is not Kind.CAPTURED for record in records]
+        made = iter(self._texts([record.text for record in compress(records, allowed)]))
+        return [next(made) if is_allowed else None for is_allowed in allowed]
 
     def query(self, query: str) -> Vectors | None:
         return self._attempt(lambda embedder: self._sized(embed_query(embedder, query)))
@@ -59,6 +66,11 @@ class Vectorizer:
         if self.failure or not (self._embedder and is_built_in(self._embedder)):
             return None
         return second_model(self._settings.cache, may_download=not self._settings.model_folder)
+
+    def _texts(self, texts: Sequence[str]) -> Sequence[Vectors | None]:
+        if not texts:
+            return []
+        return self._attempt(lambda embedder: self._each(embedder, texts)) or [None] * len(texts)
 
     def _attempt(self, step: Callable[[Embedder], Result]) -> Result | None:
         if not self.active:
@@ -129,6 +141,13 @@ class Vectorizer:
 
 class PrivateVectorizer(Vectorizer):
     """Always the local model, whatever the store uses."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(workspace)
+        self.takes_captured = True
+
+    def texts(self, texts: Sequence[str]) -> Sequence[Vectors | None]:
+        return self._texts(texts)
 
     def _connect(self) -> Embedder:
         self._vector_space, self.space = None, "private"

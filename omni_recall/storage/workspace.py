@@ -71,11 +71,14 @@ class Workspace:
         """Newest first."""
         return self.engine.read(Read(where, limit, vectors=vectors))[0]
 
-    def scan(self, where: Filter, vectors: bool = False) -> Iterator[Record]:
+    def count(self, where: Filter) -> int:
+        return sum(1 for _ in self.scan(where, text=False))
+
+    def scan(self, where: Filter, vectors: bool = False, text: bool = True) -> Iterator[Record]:
         """Every row in the order of storing, a page at a time."""
         while True:
             checkpoint()
-            read = Read(where, PAGE, "stored", vectors)
+            read = Read(where, PAGE, "stored", vectors, text=text)
             (page,) = retrying(partial(self.engine.read, read))
             yield from page
             if len(page) < PAGE:

@@ -56,7 +56,7 @@ class Collection:
         return hits
 
     def newest(self, where: Filter, limit: int | None) -> list[Record]:
-        listed = self.workspace.read(replace(where, states=(State.LIVE,)), limit)
+        listed = self.workspace.read(replace(where.listed(), states=(State.LIVE,)), limit)
         return marked(self._rows, where, listed)
 
     def search(
@@ -116,7 +116,7 @@ class Collection:
         return settled, promoted
 
     def embedded(self, record: Record) -> Record:
-        return replace(record, vectors=self.vectorizer.texts([record.text])[0])
+        return replace(record, vectors=self.vectorizer.records([record])[0])
 
     def similar(self, record: Record, where: Filter, count: int) -> list[Hit]:
         """The rows most like an embedded record, and any with its very wording, likest first."""

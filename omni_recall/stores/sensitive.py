@@ -100,7 +100,7 @@ class _DecryptedRows:
         for record in records:
             vectors = record.vectors
             if vectors is None and record.state is State.LIVE:  # stored while the model was away
-                (vectors,) = vectorizer.texts([record.text])
+                (vectors,) = vectorizer.records([record])
                 if vectorizer.failure:
                     self._unembedded.add(record.id)
             copy = replace(record, id=_stand_in(record.id), version=0, vectors=vectors)

@@ -42,8 +42,13 @@ def restore(workspace: Workspace, file: Path) -> RestoreReport:
     if storage.path and _same_file(file, storage.path):
         raise InputError(f"{file} is the store itself. Name a backup of it.")
     with backups.locked(storage.backups), _checked_copy(workspace, file) as wanted:
-        rows = len(copying.versions(wanted))
+        rows = total = len(copying.versions(wanted))
+        if not workspace.may_hold_conversations:
+            wanted = wanted._replace(rows=copying.WithoutCaptured(wanted.rows))
+            rows = len(copying.versions(wanted))
         report = RestoreReport(location=engine.location, rows=rows, replaced=None, kept=None)
+        if rows < total:
+            report["left_out"] = total - rows
         try:
             retrying(lambda: _replace_rows(workspace, wanted, report))
         except (DamagedStoreError, MissingStoreError):

@@ -1,4 +1,5 @@
-"""JSON Lines with everything, and two readable forms with nothing hidden or encrypted."""
+"""JSON Lines with everything, and two readable forms with nothing hidden, encrypted or
+captured."""
 
 from collections.abc import Iterator
 from itertools import groupby
@@ -25,7 +26,9 @@ def export(workspace: Workspace, form: str) -> Iterator[str]:
             rows = (row for store in Store for row in workspace.scan(Filter(store, None)))
             return iter([f"{orjson.dumps(to_line(row)).decode()}\n" for row in rows])
     with workspace.engine.snapshot():
-        visible = [row for store in SEARCHABLE_STORES for row in workspace.scan(Filter(store))]
+        visible = [
+            row for store in SEARCHABLE_STORES for row in workspace.scan(Filter(store).listed())
+        ]
     visible.sort(key=lambda record: record.created_at)
     return _markdown(visible) if form == "md" else _timeline(visible)
 

@@ -11,7 +11,7 @@ from omni_recall.backends.statement import by_store
 from omni_recall.errors import EncryptionError, InputError, UsageError
 from omni_recall.feedback import checkpoint, notice, progress
 from omni_recall.files import with_line_feeds
-from omni_recall.records import Origin, Record
+from omni_recall.records import Kind, Origin, Record
 from omni_recall.results import ImportReport
 from omni_recall.storage.batch import Batch
 from omni_recall.storage.encryption import decrypt, keyring
@@ -38,6 +38,7 @@ def import_text(
             raise InputError(
                 f"{name}, {place}: the id {record.id} is used twice. Nothing was imported."
             )
+    left_out = 0 if workspace.may_hold_conversations else _remove_captured(records)
     secret = [record for record in records.values() if record.store.encrypted]
     public = [record for record in records.values() if not record.store.encrypted]
     if not keep_text:
@@ -51,13 +52,23 @@ def import_text(
     added = retrying(partial(_add_encrypted, workspace, secret)) if secret else 0
     added += add_records(workspace, public, "Importing", {record.id for record in with_secrets})
     kept = {record.id for record in secret + public}
-    return ImportReport(
+    report = ImportReport(
         status="stored" if added else "duplicate",
         id=next((each for each in records if each in kept), None),
         similar=[],
         imported=added,
         skipped=len(records) - added,
     )
+    if left_out:
+        report["left_out"] = left_out
+    return report
+
+
+def _remove_captured(records: dict[str, Record]) -> int:
+    captured = [record.id for record in records.values() if record.kind is Kind.CAPTURED]
+    for record_id in captured:
+        del records[record_id]
+    return len(captured)
 
 
 def _without_private(records: list[Record], foreign: Container[str]) -> list[Record]:

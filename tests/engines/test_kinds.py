@@ -223,7 +223,7 @@ def test_several_searches_are_one_round_trip_that_sends_a_vector_once(engine, mo
     monkeypatch.setattr(Server, "run", lambda *a, **k: sent.append(a[2]) or run(*a, **k))
     filters = [*(Filter(Store.MEMORIES, kinds=[kind]) for kind in Kind), Filter(Store.PROFILES)]
     found = engine.candidates([(where, probe) for where in filters])
-    assert [len(each.rows) for each in found] == [1, 0, 0, 0]
+    assert [len(each.rows) for each in found] == [1] + [0] * len(Kind)
     (parameters,) = sent
     assert list(parameters.values()).count(postgres_search.vector_text(probe.vector)) == 1
 

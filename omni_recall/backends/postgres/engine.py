@@ -48,7 +48,8 @@ _FACTS = f"""json_build_array(({_VERSION}),
   (select value from omni_meta where key = 'key'),
   (select min(unlock_at) at time zone 'utc' from memories
    where unlock_at is not null and state = 'sealed'),
-  {in_any_store("terms is null")}, {in_any_store(PostgresStatement.unembedded)})::text"""
+  {in_any_store("terms is null")}, {in_any_store(PostgresStatement.subset("unembedded"))},
+  exists (select from memories t where {PostgresStatement.subset("unembedded captured")}))::text"""
 # A migration locks this table first, so it cannot come between a check and what relies on it.
 _HOLD_FORMAT = "lock table public.omni_meta in access share mode"
 # Supabase keeps extensions in a schema of their own.
@@ -90,8 +91,8 @@ class PostgresEngine:
         return FORMAT.version
 
     def facts(self) -> Facts:
-        _, space, key, unlock, unindexed, unembedded = orjson.loads(self._known_facts())
-        return Facts(space, key, parse_time(unlock), unindexed, unembedded)
+        _, space, key, unlock, *waiting = orjson.loads(self._known_facts())
+        return Facts(space, key, parse_time(unlock), *waiting)
 
     def meta(self, key: str) -> str | None:
         query = f"select ({_VERSION}), (select value from omni_meta where key = %(key)s)"
@@ -267,7 +268,11 @@ class PostgresEngine:
 
     def _known_facts(self) -> str:
         while (facts := self._facts) is None:
-            source = "omni_facts()" if self._installed().functions else _FACTS
+            source = "omni_facts()"
+            if not self._installed().functions:
+                # An older format lacks columns that the facts name.
+                is_current = self._run(f"select ({_VERSION})")[0] == FORMAT.version
+                source = _FACTS if is_current else f"json_build_array(({_VERSION}))::text"
             found = str(self._run(f"select {source}")[0])
             if (stored := orjson.loads(found)[0]) is None:
                 self._require_visible_rows()

@@ -12,9 +12,10 @@ from omni_recall.vectors import Vectors
 
 
 class PostgresStatement(Statement):
-    unembedded = "t.embedding is null and t.state in ('live', 'archived')"
     text_bytes = "octet_length(t.content)"
     json_array = "json_build_array"
+    no_vectors = "t.embedding is null"
+    listed = "t.kind is distinct from 'captured'"
 
     def _placeholder(self, name: str) -> str:
         return f"%({name})s"
@@ -33,6 +34,9 @@ class PostgresStatement(Statement):
         if len(values) == 1:  # only a plain comparison lets an index give the order too
             return f"{column} = {self.bind(values[0])}"
         return f"{column} = any ({self.bind(list(values))}::text[])"
+
+    def among_selected(self, column: str, query: str) -> str:
+        return f"{column} = any (array({query}))"  # a lookup of each, and never a join
 
 
 def in_any_store(condition: str) -> str:

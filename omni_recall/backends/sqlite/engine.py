@@ -46,7 +46,8 @@ _FACTS = f"""select
   (select min(unlock_at) from memories where unlock_at is not null and state = 'sealed'),
   {_in_any_store("terms is null", "unindexed")}
     or exists (select 1 from omni_meta where key glob 'recount *'),
-  {_in_any_store(SqliteStatement.unembedded, "unembedded")}"""
+  {_in_any_store(SqliteStatement.subset("unembedded"), "unembedded")},
+  {SqliteStatement().any_row(Filter(Store.MEMORIES, None, only="unembedded captured"))}"""
 
 
 class SqliteEngine:
@@ -75,8 +76,8 @@ class SqliteEngine:
 
     def facts(self) -> Facts:
         with self.transaction() as db:
-            space, key, unlock, unindexed, unembedded = db.execute(_FACTS).fetchone()
-        return Facts(space, key, parse_time(unlock), bool(unindexed), bool(unembedded))
+            space, key, unlock, *waiting = db.execute(_FACTS).fetchone()
+        return Facts(space, key, parse_time(unlock), *map(bool, waiting))
 
     def meta(self, key: str) -> str | None:
         with self.transaction() as db:

@@ -2,7 +2,6 @@
 
 import sqlite3
 import threading
-from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -15,6 +14,7 @@ from omni_recall.vectors import Vectors
 
 # Growing by blocks never copies what is already loaded.
 _SMALLEST_BLOCK, _LARGEST_BLOCK = 256, 8192
+_MOST_DROPPED = 0.1  # the share of a partition that may be deleted vectors
 
 
 class Cosines(NamedTuple):
@@ -41,7 +41,7 @@ class VectorMirror:
         self._table = f"{store}_vectors"
         self._lock = threading.Lock()
         self._space: object = None
-        self._partitions: dict[int, _Blocks] = defaultdict(_Blocks)
+        self._partitions: dict[int, _Blocks] = {}
 
     def cosines(self, db: sqlite3.Connection, partition: int, vector: Vectors) -> Cosines:
         with self._lock:
@@ -61,23 +61,24 @@ class VectorMirror:
         if space != self._space:
             self._space = space
             self._partitions.clear()
-        loaded, stored = self._partitions[partition], f"from {self._table} where partition_id = ?"
-        if len(loaded.ids) >= loaded.next_audit:
-            loaded.next_audit = len(loaded.ids) * 5 // 4
-            (count,) = db.execute(f"select count(*) {stored}", (partition,)).fetchone()
-            if count < 0.75 * len(loaded.ids):
-                loaded = self._partitions[partition] = _Blocks()
+        query = "select count from omni_dropped_vectors where partition_id = ?"
+        (dropped,) = db.execute(query, (partition,)).fetchone() or (0,)
+        loaded = self._partitions.get(partition)
+        if not loaded or dropped - loaded.dropped_before > _MOST_DROPPED * len(loaded.ids):
+            loaded = self._partitions[partition] = _Blocks(dropped)
         last = int(loaded.ids[-1]) if len(loaded.ids) else 0
-        query = f"select id, vector {stored} and id > ? order by id"
+        query = (
+            f"select id, vector from {self._table} where partition_id = ? and id > ? order by id"
+        )
         loaded.extend(db.execute(query, (partition, last)))
         return loaded
 
 
 class _Blocks:
-    def __init__(self) -> None:
+    def __init__(self, dropped_before: int) -> None:
+        self.dropped_before = dropped_before
         self.blocks: list[Vectors] = []
         self.ids = NO_COSINES.ids
-        self.next_audit = _SMALLEST_BLOCK
         self._room = 0  # in the last block
 
     def extend(self, cursor: sqlite3.Cursor) -> None:

@@ -4,9 +4,9 @@ from collections.abc import Iterable, Sequence
 
 import orjson
 
-from omni_recall.backends.engine import Filter
+from omni_recall.backends.engine import Filter, Order
 from omni_recall.backends.migrations import Format, Migration
-from omni_recall.backends.statement import Statement
+from omni_recall.backends.statement import Statement, is_listing
 from omni_recall.records import SEARCHABLE_STORES, Store
 
 _PARTIAL_INDEXES = {
@@ -17,13 +17,15 @@ _PARTIAL_INDEXES = {
     "new": "unindexed",
     "unembedded": "unembedded",
     "captured": "captured",
+    "unembedded captured": "unembedded_captured",
 }
 
 
 class SqliteStatement(Statement):
-    unembedded = "t.passages = 0 and t.state in ('live', 'archived')"
     text_bytes = "length(cast(t.content as blob))"
     json_array = "json_array"
+    no_vectors = "t.passages = 0"
+    listed = "t.kind is not 'captured'"
 
     def _placeholder(self, name: str) -> str:
         return f":{name}"
@@ -31,7 +33,7 @@ class SqliteStatement(Statement):
     def metadata_field(self, name: str) -> str:
         return f"json_extract(t.metadata, {self.bind(f'$.{name}')})"
 
-    def table(self, where: Filter) -> str:
+    def table(self, where: Filter, order: Order | None = None) -> str:
         """With no statistics, SQLite would rather walk all rows in order than sort a few."""
         if where.only == "used":
             return f"{where.store} t indexed by sqlite_autoindex_{where.store}_1"  # that of uid
@@ -44,14 +46,28 @@ class SqliteStatement(Statement):
         elif where.source is not None:
             index = "source"
         else:
-            index = _PARTIAL_INDEXES.get(where.only or "")
+            index = _PARTIAL_INDEXES.get(where.only or "") or _ordered_index(where, order)
         return f"{where.store} t indexed by {where.store}_{index}" if index else f"{where.store} t"
 
     def among(self, column: str, values: Sequence[str] | Sequence[int]) -> str:
-        if len(values) <= 2:
+        if len(values) in (1, 2):  # with `in ()`, SQLite refuses a partial index that is named
             return f"{column} in ({', '.join(map(self.bind, values))})"
         listed = self.bind(orjson.dumps(values).decode())
         return f"{column} in (select value from json_each({listed}))"
+
+
+def _ordered_index(where: Filter, order: Order | None) -> str | None:
+    if where.store is not Store.MEMORIES or where.only == "unlinked":
+        return None
+    if order == "newest of kind" and where.only == "notes":
+        return "newest"
+    if not is_listing(where):
+        return None
+    if order in ("newest", "oldest"):
+        if where.only == "entries":
+            return "entries"
+        return "listed_category" if where.categories else "listed_time"
+    return "listed_seq" if order == "stored" else None
 
 
 # The next three scripts are format 1, and stay as they are. A change is a migration, below.
@@ -118,6 +134,8 @@ create table omni_links (
 create index omni_links_newer on omni_links (newer);
 create index memories_documents on memories (scope, state, created_at, document)
   where document is not null and position = 0;
+-- How many vectors each partition has ever lost, which tells a mirror when to reload.
+create table omni_dropped_vectors (partition_id integer primary key, count integer not null);
 create table omni_commits (number integer primary key, token integer not null)
 """
 
@@ -141,6 +159,11 @@ create index {0}_partition on {0} (partition_id, created_at) where partition_id 
 create index {0}_source on {0} (source, created_at);
 alter table {0}_vectors add partition_id integer;
 create index {0}_vectors_partition on {0}_vectors (partition_id);
+create trigger {0}_vector_dropped after delete on {0}_vectors when old.partition_id is not null
+begin
+  insert into omni_dropped_vectors values (old.partition_id, 1)
+  on conflict (partition_id) do update set count = count + 1;
+end;
 insert into {0}_text ({0}_text) values ('delete-all');
 drop table {0}_terms;
 create table {0}_terms (
@@ -195,6 +218,25 @@ create index memories_captured on memories (state, created_at, source, scope, ui
   where kind = 'captured'
 """
 
+# Captured turns outnumber everything else, so what leaves them out must not have to pass them.
+_WITHOUT_CAPTURED = """
+drop index {0}_entries;
+create index {0}_entries on {0} (created_at)
+  where (document is null or position = 0) and kind is not 'captured';
+drop index {0}_unembedded;
+create index {0}_unembedded on {0} (seq)
+  where passages = 0 and state in ('live', 'archived') and kind is not 'captured'
+"""
+
+_LISTED = """
+create index memories_listed_time on memories (created_at) where kind is not 'captured';
+create index memories_listed_category on memories (category, created_at)
+  where kind is not 'captured';
+create index memories_listed_seq on memories (seq) where kind is not 'captured';
+create index memories_unembedded_captured on memories (seq)
+  where passages = 0 and state = 'live' and kind = 'captured'
+"""
+
 
 def _in_each(stores: Iterable[Store], script: str) -> str:
     """Repeats a script, with `{0}` as each store's table and `{1}` as the prefix of its ids."""
@@ -205,7 +247,8 @@ FORMAT = Format(
     Migration(f"{_SHARED}; {_in_each(Store, _TABLE)} {_in_each(SEARCHABLE_STORES, _SEARCH)}"),
     Migration(
         f"{_FORMAT_2}; {_TOTALS}; {_in_each(Store, _KINDS)} {_OPENING}; {_CAPTURED};"
-        + _in_each(SEARCHABLE_STORES, _PARTITIONS),
+        + f"{_LISTED};"
+        + _in_each(SEARCHABLE_STORES, f"{_PARTITIONS}; {_WITHOUT_CAPTURED}"),
         reindex=True,
     ),
 )

@@ -3,7 +3,7 @@
 from typing import Annotated
 
 from omni_recall.api.health import attempt
-from omni_recall.cli.output import counted
+from omni_recall.cli.output import counted, left_out
 from omni_recall.cli.table import Argument, DryRun, Reply, command
 from omni_recall.resident import control
 from omni_recall.resident.call import Call
@@ -45,7 +45,8 @@ def doctor(call: Call) -> Reply:
 @command("reembed", "Move to the configured embedding model, or finish doing so")
 def reembed(call: Call) -> Reply:
     report = call.memory.reembed()
-    return Reply(report, f"SUCCESS: embedded {report['embedded']} with the {report['model']}")
+    text = f"SUCCESS: embedded {report['embedded']} with the {report['model']}"
+    return Reply(report, text + left_out(report, "reembed"))
 
 
 @command("reindex", "Build the keyword index again")

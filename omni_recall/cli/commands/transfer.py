@@ -3,7 +3,7 @@
 from itertools import islice
 from typing import Annotated, TypedDict, Unpack
 
-from omni_recall.cli.output import brief, counted
+from omni_recall.cli.output import brief, counted, left_out
 from omni_recall.cli.table import Argument, DryRun, Encoding, KeepText, Reply, WriteScope, command
 from omni_recall.errors import UsageError
 from omni_recall.resident.call import Call
@@ -26,7 +26,10 @@ def import_file(
     source = call.read_bytes(LARGEST_IMPORT) if file == "-" else file
     report = call.memory.import_file(source, **options)
     counts = f"imported {report['imported']:,}; {report['skipped']:,} already stored"
-    return Reply(report, f"{'SUCCESS' if report['imported'] else 'SKIP'}: {counts}")
+    return Reply(
+        report,
+        f"{'SUCCESS' if report['imported'] else 'SKIP'}: {counts}{left_out(report, 'import')}",
+    )
 
 
 @command(
@@ -73,7 +76,7 @@ def restore(
             "a damaged file" if report["replaced"] is None else counted(report["replaced"], "row")
         )
         text += f"; replaced {held}, kept in {report['kept']}"
-    return Reply(report, text)
+    return Reply(report, text + left_out(report, "restore"))
 
 
 class ExtractOptions(TypedDict, total=False):

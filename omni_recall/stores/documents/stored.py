@@ -183,12 +183,12 @@ def changes(
     if donors := [searchable[row.text] for row in fresh if row.text in searchable]:
         for donor in workspace.read(Filter(Store.MEMORIES, ids=donors), vectors=True):
             embedded[vectorizer.space, donor.text] = donor.vectors
-    texts = dict.fromkeys(row.text for row in fresh)
-    lacking = [text for text in texts if (vectorizer.space, text) not in embedded]
+    by_text = {row.text: row for row in fresh}
+    lacking = [row for text, row in by_text.items() if (vectorizer.space, text) not in embedded]
     for start in range(0, len(lacking), EMBEDDING_BATCH):
         part = lacking[start : start + EMBEDDING_BATCH]
-        for text, vectors in zip(part, vectorizer.texts(part), strict=True):
-            embedded[vectorizer.space, text] = vectors
+        for row, vectors in zip(part, vectorizer.records(part), strict=True):
+            embedded[vectorizer.space, row.text] = vectors
         if len(lacking) > 2 * EMBEDDING_BATCH:
             progress("Embedding", start + len(part), len(lacking))
     batch.write(*(replace(r, vectors=embedded.get((vectorizer.space, r.text))) for r in fresh))

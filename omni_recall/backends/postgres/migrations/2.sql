@@ -36,6 +36,9 @@ begin
   ) then
     drop table if exists public.omni_terms, public.omni_totals;
     drop index if exists public.memories_terms, public.profiles_terms, public.instructions_terms;
+    -- These had no kinds to leave out.
+    drop index if exists public.memories_entries, public.profiles_entries, public.instructions_entries,
+      public.memories_unembedded, public.profiles_unembedded, public.instructions_unembedded;
   end if;
 end $$;
 
@@ -320,6 +323,10 @@ begin
     continue when name in ('nsfw_memories', 'vault');
     execute format('create index if not exists %1$s_partition on public.%1$I (partition_id, created_at)
       where partition_id is not null', name);
+    execute format($sql$create index if not exists %1$s_entries on public.%1$I (created_at, seq)
+      where (document is null or position = 0) and kind is distinct from 'captured'$sql$, name);
+    execute format($sql$create index if not exists %1$s_unembedded on public.%1$I (seq)
+      where embedding is null and state in ('live', 'archived') and kind is distinct from 'captured'$sql$, name);
     execute format('create index if not exists %1$s_source on public.%1$I (md5(source), created_at, seq)', name);
     execute format('create index if not exists %1$s_terms on public.%1$I
       using gin (terms, (array[partition_id])) with (fastupdate = off)', name);
@@ -352,3 +359,31 @@ create index if not exists memories_preferences on public.memories
 create index if not exists memories_captured on public.memories (state, created_at, seq)
   where kind = 'captured';
 create index if not exists omni_uses_time on public.omni_uses (used_at);
+
+-- Captured turns outnumber everything else, so what leaves them out must not have to pass them.
+create index if not exists memories_listed_time on public.memories (created_at, seq)
+  where kind is distinct from 'captured';
+create index if not exists memories_listed_category on public.memories (category, created_at)
+  where kind is distinct from 'captured';
+create index if not exists memories_listed_seq on public.memories (seq)
+  where kind is distinct from 'captured';
+-- They may have no vectors for good, and neither the backlog nor an exact scan reads them then.
+create index if not exists memories_unembedded_captured on public.memories (seq)
+  where embedding is null and state = 'live' and kind = 'captured';
+create index if not exists memories_embedded on public.memories (partition_id) where embedding is not null;
+
+create or replace function public.omni_facts() returns text language plpgsql stable as $$
+begin
+  return json_build_array(
+    (select value::int from public.omni_meta where key = 'format'),
+    (select value from public.omni_meta where key = 'space'),
+    (select value from public.omni_meta where key = 'key'),
+    (select min(unlock_at) at time zone 'utc' from public.memories where unlock_at is not null and state = 'sealed'),
+    exists (select from public.memories where terms is null)
+      or exists (select from public.profiles where terms is null)
+      or exists (select from public.instructions where terms is null),
+    exists (select from public.memories where embedding is null and state in ('live', 'archived') and kind is distinct from 'captured')
+      or exists (select from public.profiles where embedding is null and state in ('live', 'archived') and kind is distinct from 'captured')
+      or exists (select from public.instructions where embedding is null and state in ('live', 'archived') and kind is distinct from 'captured'),
+    exists (select from public.memories where embedding is null and state = 'live' and kind = 'captured'));
+end $$;
