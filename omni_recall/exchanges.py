@@ -40,6 +40,25 @@ def whole(record: Record, at_hand: Mapping[str, Record]) -> Record:
     return replace(turns[0], content="\n".join(turn.content for turn in turns))
 
 
+def exchange_ids(records: Iterable[Record]) -> list[str]:
+    """The ids that callers know these rows by: one for an exchange, and any other row's own."""
+    return [min(row.id for row in rows) for rows in by_exchange(records)]
+
+
+def by_exchange(records: Iterable[Record]) -> list[list[Record]]:
+    """The turns of each exchange together and in order, and any other row by itself."""
+    groups: dict[str, dict[str, Record]] = {}
+    for record in records:
+        key = turn_ids(record.id)[0] if record.kind is Kind.CAPTURED else record.id
+        groups.setdefault(key, {})[record.id] = record
+    return [[group[id] for id in sorted(group)] for group in groups.values()]
+
+
+def joined(records: Iterable[Record]) -> list[Record]:
+    """The same rows, with each exchange as one record."""
+    return [whole(rows[0], {row.id: row for row in rows}) for rows in by_exchange(records)]
+
+
 def halves(content: str) -> tuple[str, str]:
     """The contents of the user's turn and of the reply, in a whole exchange. One may be empty."""
     said, label, reply = f"\n{content}".partition(f"\n{ASSISTANT}")

@@ -103,6 +103,18 @@ class HygieneReport(TypedDict):
     folded: list[Group]
     compacted: list[Group]
     archived: list[str]
+    archived_exchanges: NotRequired[list[str]]  # if there were more than `max_exchanges`
+
+
+class Conversation(TypedDict):
+    name: str  # such as "claude-code:SESSION"
+    scope: str  # its project, or "global"
+    started: str
+    ended: str
+    exchanges: int  # not the forgotten ones
+    archived: int  # of those
+    id: str  # of the first exchange
+    opening: str  # its first words
 
 
 class Statistics(TypedDict):
@@ -112,6 +124,9 @@ class Statistics(TypedDict):
     sensitive_memories: int
     vault: int
     documents: int
+    conversations: int  # captured ones, which no other figure counts as memories
+    exchanges: int  # live and archived
+    conversation_bytes: int  # their text and vectors, forgotten text included
     hidden: dict[str, int]  # by state
     types: dict[str, int]
     strength: dict[str, int]

@@ -12,7 +12,7 @@ from datetime import datetime
 from functools import wraps
 from os import PathLike
 from pathlib import Path
-from typing import Concatenate, ParamSpec, Self, TypeVar
+from typing import Concatenate, ParamSpec, Self, TypeVar, overload
 
 from omni_recall import scopes, validation
 from omni_recall.api.catching_up import catch_up
@@ -24,7 +24,7 @@ from omni_recall.errors import StorageError
 from omni_recall.feedback import notice
 from omni_recall.files import absolute, decode, private_folder, read_bytes, write_atomically
 from omni_recall.lazy import lazy
-from omni_recall.lifecycle import editing, merging, purging, recall
+from omni_recall.lifecycle import conversations, editing, merging, naming, purging, recall
 from omni_recall.lifecycle.full_context import full_context, within_budget
 from omni_recall.lifecycle.opening import opening
 from omni_recall.lifecycle.prompting import for_prompt
@@ -45,6 +45,7 @@ from omni_recall.results import (
     BackupReport,
     Check,
     Context,
+    Conversation,
     DocumentReport,
     Extraction,
     HygieneReport,
@@ -61,7 +62,6 @@ from omni_recall.storage.vectorizer import Vectorizer
 from omni_recall.storage.workspace import Workspace, retrying
 from omni_recall.stores import capsules, vault
 from omni_recall.stores.collection import Collection, Query
-from omni_recall.stores.documents.naming import ids_named
 from omni_recall.stores.secrets import SecretGuard
 from omni_recall.stores.sensitive import SensitiveCollection
 from omni_recall.stores.sync import sync
@@ -372,10 +372,32 @@ class Memory:
             self._cwd,
         )
 
+    @overload
+    def get(self, id: str, *, scope: str | None = "all") -> Item: ...
+
+    @overload
+    def get(self, id: str, around: int, *, scope: str | None = "all") -> list[Item]: ...
+
+    def get(
+        self, id: str, around: int | None = None, *, scope: str | None = "all"
+    ) -> Item | list[Item]:
+        """One row, a whole exchange, or for a document's entry, the whole document.
+
+        `around` gives a list in order, with up to so many exchanges, turns or chunks on each side.
+        """
+        items = self._get(id, around, scope)
+        return items[0] if around is None else items
+
     @operation
-    def get(self, id: str) -> Item:
-        """One row, or for a document's entry, the whole document."""
-        return to_item(editing.get(self._workspace, id))
+    def _get(self, id: str, around: int | None, scope: str | None) -> list[Item]:
+        return list(map(to_item, editing.get(self._workspace, id, around, self._to_read(scope))))
+
+    @operation
+    def conversations(
+        self, days: float | None = None, limit: int | None = None, *, scope: str | None = None
+    ) -> list[Conversation]:
+        """The captured conversations, latest first."""
+        return conversations.listing(self._workspace, self._to_read(scope), days, limit)
 
     @operation
     def update(
@@ -398,19 +420,26 @@ class Memory:
         return list(map(to_item, editing.history(self._workspace, id)))
 
     @operation
-    def forget(self, *ids: AnyPath, purge: bool = False, document: bool = False) -> list[str]:
-        """Hides rows, or with `purge` erases them. `document` takes a chunk's whole document.
+    def forget(
+        self, *ids: AnyPath, purge: bool = False, document: bool = False, conversation: bool = False
+    ) -> list[str]:
+        """Hides rows, or with `purge` erases them. `document` takes a chunk's whole document, and
+        `conversation` the whole conversation of an exchange or a note.
 
         A document's entry stands for the document, and a path or URL for all those under it.
+        A conversation also answers to its name, its session id and its transcript's path.
         """
-        named = self._ids(ids)
+        rows, whole = naming.resolve(self._workspace, ids, self._cwd, conversation)
         if purge:
-            return purging.purge(self._workspace, named, document)
-        return editing.forget(self._workspace, named, document, self._origin)
+            return purging.purge(self._workspace, rows, document, whole)
+        return editing.forget(self._workspace, rows, document, self._origin, whole)
 
     @operation
-    def recover(self, *ids: AnyPath, document: bool = False) -> list[str]:
-        return editing.recover(self._workspace, self._ids(ids), document)
+    def recover(
+        self, *ids: AnyPath, document: bool = False, conversation: bool = False
+    ) -> list[str]:
+        rows, whole = naming.resolve(self._workspace, ids, self._cwd, conversation)
+        return editing.recover(self._workspace, rows, document, whole)
 
     @operation
     def recoverable(self, limit: int | None = None, *, scope: str | None = None) -> list[Item]:
@@ -675,9 +704,6 @@ class Memory:
         if not self.settings.storage.persistent:
             notice("The memory back end keeps nothing on disk: this lasts as long as its process.")
         return scopes.to_write(scope, self.project if scope == "project" else ())
-
-    def _ids(self, given: Iterable[AnyPath]) -> list[str]:
-        return [each for name in given for each in ids_named(self._workspace, name, self._cwd)]
 
     def _path(self, path: AnyPath) -> Path:
         return absolute(path, self._cwd)

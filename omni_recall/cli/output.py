@@ -7,6 +7,7 @@ from typing import Any
 from omni_recall import showing
 from omni_recall.cli.table import Reply
 from omni_recall.results import Item, Outcome
+from omni_recall.text.plurals import counted as counted
 from omni_recall.text.redaction import redact
 
 _LINE_BREAK = re.compile(r"\r\n|[\n\r\v\f\x1c-\x1e\x85\u2028\u2029]")
@@ -57,10 +58,6 @@ def in_full(item: Item) -> str:
         facts.append(f"keywords {', '.join(item['keywords'])}")
     text = "\n".join(f"    {line}" for line in item["content"].splitlines())
     return f"{item['id']} ({'; '.join(facts)})\n{text}"
-
-
-def counted(count: int, noun: str, plural: str | None = None) -> str:
-    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
 
 def left_out(report: Mapping[str, Any], command: str) -> str:

@@ -38,6 +38,7 @@ _KEYS: dict[str, str | tuple[str, ...]] = {
     "memory.hygiene.compact": _SWITCH,
     "memory.hygiene.archive": _SWITCH,
     "memory.hygiene.max_memories": _COUNT,
+    "memory.hygiene.max_exchanges": _COUNT,
     "memory.mcp.vault": _SWITCH,
     "memory.mcp.sensitive": _SWITCH,
 }

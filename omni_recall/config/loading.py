@@ -10,6 +10,7 @@ from omni_recall.config.config_file import check_choice, read_config
 from omni_recall.config.settings import (
     BACKENDS,
     LLMHUB_URL,
+    MAX_EXCHANGES,
     OLLAMA_URL,
     PROVIDERS,
     Embeddings,
@@ -41,6 +42,7 @@ def settings_from(variables: Mapping[str, str], folder: Path) -> Settings:
             compact=config.get("memory.hygiene.compact", hygienic),
             archive=config.get("memory.hygiene.archive", hygienic),
             max_memories=config.get("memory.hygiene.max_memories"),
+            max_exchanges=config.get("memory.hygiene.max_exchanges", MAX_EXCHANGES),
         ),
         passphrase=variables.get("OMNI_RECALL_KEY") or variables.get("SUPABASE_SALT"),
         legacy_salt=variables.get("SUPABASE_SALT"),

@@ -8,6 +8,7 @@ PROVIDERS = ("local", "llmhub", "ollama", "none")
 VIEWS = ("panorama", "mindmap", "portrait")
 LLMHUB_URL = "https://llmhub.ltd/v1"
 OLLAMA_URL = "http://localhost:11434"
+MAX_EXCHANGES = 100_000  # about a year of heavy use
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,6 +65,7 @@ class Hygiene:
     compact: bool = False  # in the daily run; the command always does both
     archive: bool = False
     max_memories: int | None = None
+    max_exchanges: int = MAX_EXCHANGES  # live ones; the daily run always keeps to it
 
 
 @dataclass(frozen=True, slots=True)

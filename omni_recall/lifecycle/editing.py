@@ -5,13 +5,16 @@ from dataclasses import replace
 
 from omni_recall import validation
 from omni_recall.backends.engine import Filter
-from omni_recall.errors import UsageError
+from omni_recall.errors import NotFoundError, UsageError
+from omni_recall.exchanges import exchange_ids
 from omni_recall.feedback import notice
-from omni_recall.lifecycle import documents
-from omni_recall.records import Origin, Record, State, Store
+from omni_recall.lifecycle import documents, exchanges
+from omni_recall.lifecycle.provenance import predecessors
+from omni_recall.lifecycle.surroundings import around
+from omni_recall.records import Kind, Origin, Record, State, Store
 from omni_recall.search.corrections import is_statement
 from omni_recall.storage.batch import Batch
-from omni_recall.storage.lookup import existing, load_unsealed, load_visible
+from omni_recall.storage.lookup import load_unsealed, load_visible, with_both_turns
 from omni_recall.storage.revisions import delete_summaries, require_changeable, reworded
 from omni_recall.storage.workspace import Workspace
 from omni_recall.stores.collection import Collection
@@ -21,8 +24,19 @@ from omni_recall.stores.secrets import SecretGuard
 RECOVERABLE = (State.FORGOTTEN, State.REPLACED, State.RETIRED, State.ARCHIVED)
 
 
-def get(workspace: Workspace, record_id: str) -> Record:
-    return documents.whole(workspace, load_unsealed(workspace, [record_id])[0])
+def get(
+    workspace: Workspace,
+    record_id: str,
+    count: int | None = None,
+    scopes: Sequence[str] | None = None,
+) -> list[Record]:
+    """Its whole document or exchange, or with a count, that many on each side of it too."""
+    (record,) = load_unsealed(workspace, [record_id])
+    if scopes is not None and record.scope not in scopes:
+        raise NotFoundError(f"{record.id} belongs to another scope. The scope `all` reaches it.")
+    if count is not None:
+        return around(workspace, record, count)
+    return [documents.whole(workspace, exchanges.whole(workspace, record))]
 
 
 def update(
@@ -35,12 +49,13 @@ def update(
 ) -> Record:
     if content is None and title is None and keywords is None:
         raise UsageError("Give the new text, a title or keywords.")
-    (old,) = load_visible(workspace, [record_id])
+    old = exchanges.whole(workspace, *load_visible(workspace, [record_id]))
     require_changeable([old], guard.origin)
     protect = str if old.store.encrypted else guard.protect
+    text = old.content if content is None else protect(validation.text(content))
     new = reworded(
         old,
-        old.content if content is None else protect(validation.text(content)),
+        exchanges.labelled_text(old, text) if old.kind is Kind.CAPTURED else text,
         workspace.clock(),
         guard.origin,
         None if title is None else protect(validation.label(title, "title")),
@@ -55,7 +70,10 @@ def update(
         collection = Collection(workspace)
         batch, new = collection.batch(), collection.embedded(new)
         collection.link(batch, new, collection.neighbours(new))
-    batch.write(replace(new, state=State.LIVE))
+    if new.kind is Kind.CAPTURED:
+        new = exchanges.reword(workspace, batch, new)
+    else:
+        batch.write(replace(new, state=State.LIVE))
     delete_summaries(workspace, batch, [old])
     guard.commit(batch)
     # Counted and not quoted, since an encrypted row's labels are as private as its text.
@@ -66,7 +84,7 @@ def update(
 
 def history(workspace: Workspace, record_id: str) -> list[Record]:
     """The record and its earlier wordings, then the same for everything that it replaced."""
-    records = [get(workspace, record_id)]
+    records = get(workspace, record_id)
     # A document's chunks may have been reworded one by one.
     for document in documents.select(workspace, records, whole_documents=False).documents:
         records += (row for row in document.body[1:] if row.history)
@@ -92,56 +110,83 @@ def _wordings(record: Record) -> Iterator[Record]:
 
 
 def forget(
-    workspace: Workspace, ids: Sequence[str], whole_documents: bool, origin: Origin
+    workspace: Workspace,
+    ids: Sequence[str],
+    whole_documents: bool,
+    origin: Origin,
+    conversations: Sequence[str] = (),
 ) -> list[str]:
-    selection = documents.select(workspace, load_unsealed(workspace, ids), whole_documents)
+    selection = _select(workspace, ids, whole_documents, conversations)
     require_changeable(selection.rows, origin)
-    records = list(documents.forgotten(selection))
+    # A row that is named is forgotten for its own sake, and only its own `recover` brings it back.
+    named = [replace(row, taken=None) for row in documents.forgotten(selection)]
+    reach = exchanges.reach(workspace, selection.rows, conversations)
+    taken = list(exchanges.forgotten(reach))
     batch = Batch(workspace)
-    batch.amend(*records)
-    delete_summaries(workspace, batch, records)
+    batch.amend(*named, *taken)
+    delete_summaries(workspace, batch, named + taken)
     batch.commit()
-    return [record.id for record in records]
+    gone = [row for row in taken if reach.rows[row.id].state is not State.FORGOTTEN]
+    exchanges.report("Forgot", gone, conversations)
+    exchanges.report_what_stays(reach, named, purged=False)
+    return exchange_ids(named + gone)
 
 
-def recover(workspace: Workspace, ids: Sequence[str], whole_documents: bool) -> list[str]:
+def recover(
+    workspace: Workspace,
+    ids: Sequence[str],
+    whole_documents: bool,
+    conversations: Sequence[str] = (),
+) -> list[str]:
     """Returns the ids that were not already live."""
-    selection = documents.select(workspace, load_unsealed(workspace, ids), whole_documents)
+    selection = _select(workspace, ids, whole_documents, conversations)
     records = documents.hidden_rows(workspace, selection, every_chunk=whole_documents)
-    hidden, now = [record for record in records if record.state in RECOVERABLE], workspace.clock()
+    now = workspace.clock()
+    named = [
+        replace(row, state=State.LIVE, arrived_at=now, taken=None)
+        for row in records
+        if row.state in RECOVERABLE
+    ]
+    # A note that it had replaced may have been recovered since.
+    reach = exchanges.reach(workspace, selection.rows, conversations, only_replaced=False)
+    released = exchanges.released(reach, selection.rows, conversations)
     batch = Batch(workspace)
-    batch.write(*(replace(r, state=State.LIVE, arrived_at=now) for r in hidden))
+    for row in named + released:
+        if row.kind is Kind.CAPTURED:  # it waits for its vectors, as a conversation can be long
+            batch.amend(row)
+        else:
+            batch.write(row)
     batch.commit()
-    return [record.id for record in hidden]
+    back = [row for row in released if row.state is not State.FORGOTTEN]
+    # Or the next daily run would archive an old exchange again.
+    turns = (row for row in named + back if row.kind is Kind.CAPTURED and row.state is State.LIVE)
+    workspace.uses.add(exchange_ids(turns), now)
+    exchanges.report("Recovered", back, conversations)
+    exchanges.report_what_stays_hidden(reach, back)
+    return exchange_ids(named + back)
+
+
+def _select(
+    workspace: Workspace, ids: Sequence[str], whole_documents: bool, conversations: Sequence[str]
+) -> documents.Selection:
+    records = load_unsealed(workspace, ids) if ids or not conversations else []
+    return documents.select(workspace, with_both_turns(workspace, records), whole_documents)
 
 
 def recoverable(
     workspace: Workspace, scopes: Sequence[str] | None, limit: int | None
 ) -> list[Record]:
-    """Newest first. Encrypted rows are listed without their text, and a document once."""
+    """Newest first. Encrypted rows are listed without their text, and a document, an exchange or
+    a conversation once."""
     limit = validation.limit(limit)
-    records = [
+    memories = Filter(Store.MEMORIES, RECOVERABLE, scopes)
+    # A limit on rows would let one long document crowd out the rest.
+    records = documents.listed_once(workspace.read(memories.listed()))
+    records = exchanges.listed_once(workspace, records, memories)
+    records += (
         replace(record, content="(encrypted)") if store.encrypted else record
         for store in Store
-        # A limit on rows would let one long document crowd out the rest.
-        for record in workspace.read(
-            Filter(store, RECOVERABLE, scopes), None if store is Store.MEMORIES else limit
-        )
-    ]
-    records = documents.listed_once(records)
+        if store is not Store.MEMORIES
+        for record in workspace.read(replace(memories, store=store), limit)
+    )
     return sorted(records, key=lambda record: record.created_at, reverse=True)[:limit]
-
-
-def predecessors(
-    workspace: Workspace, records: list[Record], opened: bool, only_replaced: bool = False
-) -> list[Record]:
-    seen, found = {record.id for record in records}, []
-    while wanted := [old for record in records for old in record.replaces if old not in seen]:
-        records = [
-            old
-            for old in existing(workspace, wanted, opened).values()
-            if not only_replaced or (old.state is State.REPLACED and old.replaced_by in seen)
-        ]
-        seen.update(record.id for record in records)
-        found += records
-    return found

@@ -12,6 +12,7 @@ from omni_recall.backends.engine import Changes, Filter
 from omni_recall.config.settings import Hygiene
 from omni_recall.errors import ConflictError
 from omni_recall.feedback import checkpoint
+from omni_recall.lifecycle.archiving import archive_exchanges
 from omni_recall.lifecycle.strength import strength
 from omni_recall.lifecycle.summaries import SMALLEST_CLUSTER, Summariser, clusters
 from omni_recall.records import SUMMARY_SOURCE, Record, State, Store, digest, storable
@@ -32,7 +33,7 @@ FADED = 0.1
 DAILY = timedelta(hours=23)
 _WINDOW = 200  # clusters are sought among this many neighbours in time, which keeps work linear
 _BATCH = 500
-_LIVE = Filter(Store.MEMORIES, (State.LIVE,), only="notes")
+_LIVE = Filter(Store.MEMORIES, (State.LIVE,), only="notes").listed()
 
 
 class _Note(NamedTuple):
@@ -71,7 +72,10 @@ def hygiene(
     folded = run.fold(fold_within)
     compacted = run.compact() if rules.compact else []
     archived = run.archive(rules.max_memories, compacted) if rules.archive else []
-    return HygieneReport(dry_run=dry_run, folded=folded, compacted=compacted, archived=archived)
+    report = HygieneReport(dry_run=dry_run, folded=folded, compacted=compacted, archived=archived)
+    if exchanges := archive_exchanges(workspace, rules.max_exchanges, dry_run):
+        report["archived_exchanges"] = exchanges
+    return report
 
 
 def daily_upkeep(workspace: Workspace) -> bool:

@@ -50,7 +50,7 @@ def store(
         raise UsageError(f"{record.category!r} is not a type. The types are {types}.")
     record, batch = collection.embedded(guard.protect_record(record)), collection.batch()
     merged = _memories(collection, merge_ids) if merge_ids else []
-    known = Filter(Store.MEMORIES, scopes=scopes, only="notes")
+    known = Filter(Store.MEMORIES, scopes=scopes, only="notes").listed()
     reads = neighbourhood(record), nearest(record, replace(known, kinds=(Kind.NOTE,)))
     hits, (neighbours, seen) = collection.surroundings(record, known, _CANDIDATES, *reads)
     if merge_ids is None:
@@ -83,7 +83,7 @@ def cluster(collection: Collection, anchor_id: str, threshold: float) -> list[Hi
     vectorizer = collection.vectorizer  # first, since catching up on embeddings changes versions
     (anchor,) = _memories(collection, [anchor_id])
     anchor = replace(anchor, vectors=vectorizer.records([anchor])[0])
-    where = Filter(Store.MEMORIES, scopes=(anchor.scope,), only="notes")
+    where = Filter(Store.MEMORIES, scopes=(anchor.scope,), only="notes").listed()
     hits = [
         hit
         for hit in collection.similar(anchor, where, _LARGEST_CLUSTER)
@@ -130,6 +130,7 @@ def merge(
 
 def _memories(collection: Collection, ids: Sequence[str]) -> list[Record]:
     records = lookup.load_visible(collection.workspace, ids)
+    revisions.require_replaceable(records)
     for record in records:
         if record.store is not Store.MEMORIES or record.document:
             raise UsageError(f"{record.id} is not a plain memory, so it cannot be merged.")

@@ -3,38 +3,60 @@
 from collections.abc import Sequence
 from contextlib import nullcontext, suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from omni_recall.errors import ConflictError, DamagedStoreError, StorageError
+from omni_recall.exchanges import both_turn_ids, exchange_ids
 from omni_recall.feedback import notice
+from omni_recall.lifecycle import exchanges
 from omni_recall.lifecycle.documents import Purge, to_purge
-from omni_recall.lifecycle.editing import predecessors
+from omni_recall.lifecycle.provenance import predecessors
 from omni_recall.records import Record, Store
 from omni_recall.storage import backups, blanking
 from omni_recall.storage.batch import Batch
-from omni_recall.storage.lookup import existing, full_id, load
+from omni_recall.storage.lookup import existing, full_id, load, with_both_turns
 from omni_recall.storage.revisions import summaries_of
 from omni_recall.storage.workspace import Workspace
 from omni_recall.stores.secrets import unreferenced
 
 
-def purge(workspace: Workspace, ids: Sequence[str], whole_documents: bool) -> list[str]:
+class _Request(NamedTuple):
+    named: list[Record]
+    whole_documents: bool
+    conversations: Sequence[str]
+
+
+def purge(
+    workspace: Workspace,
+    ids: Sequence[str],
+    whole_documents: bool,
+    conversations: Sequence[str] = (),
+) -> list[str]:
     """Needs no key. What a record replaced is its history, and goes with it."""
     folder = workspace.settings.storage.backups
     with backups.locked(folder) if folder.is_dir() else nullcontext():
         files = backups.files_in(folder)
         only_there = _only_in_backups(workspace, files, ids)
         here = [each for each in ids if full_id(each) not in only_there]
-        records = load(workspace, here, opened=False) if here or not ids else []
-        plan = _plan(workspace, records, whole_documents)
+        records = load(workspace, here, opened=False) if here or not (ids or conversations) else []
+        records = with_both_turns(workspace, records)
+        reach = exchanges.reach(workspace, records, conversations)
+        plan = _plan(workspace, [*records, *reach.rows.values()], whole_documents)
+        # So that a turn which is not stored yet never is.
+        plan.tombstones.extend([*reach.absent, *both_turn_ids(plan.rows)])
         if files:
             workspace.engine.require_writable()
         # The copies go first: once the rows have gone, a failed purge could not be repeated.
         _delete_views(workspace)
         if files:
             doomed = [*plan.rows, *unreferenced(workspace, plan.rows), *only_there.values()]
+            request = _Request([*records, *only_there.values()], whole_documents, conversations)
             for path in files:
-                _purge_backup(workspace, path, doomed, whole_documents)
-        return [*(record.id for record in _erase(workspace, plan)), *only_there]
+                _purge_backup(workspace, path, doomed, request)
+        erased = _erase(workspace, plan)
+    exchanges.report("Purged", list(reach.rows.values()), conversations)
+    exchanges.report_what_stays(reach, erased, purged=True)
+    return exchange_ids([*erased, *only_there.values()])
 
 
 def _plan(workspace: Workspace, records: list[Record], whole_documents: bool) -> Purge:
@@ -57,12 +79,12 @@ def _only_in_backups(
 
 
 def _purge_backup(
-    workspace: Workspace, path: Path, doomed: list[Record], whole_documents: bool
+    workspace: Workspace, path: Path, doomed: list[Record], request: _Request
 ) -> None:
     try:
         with backups.opened(workspace, path) as backup:
             if backup:
-                plan = _plan_for(backup, workspace, doomed, whole_documents)
+                plan = _plan_for(backup, workspace, doomed, request)
                 if plan.rows or plan.amended:
                     _erase(backup, plan)
     except DamagedStoreError:
@@ -82,12 +104,17 @@ def _purge_backup(
 
 
 def _plan_for(
-    backup: Workspace, workspace: Workspace, doomed: list[Record], whole_documents: bool
+    backup: Workspace, workspace: Workspace, doomed: list[Record], request: _Request
 ) -> Purge:
     """The rows themselves, and what went with them then, unless the store is keeping it."""
     ids = {record.id for record in doomed}
     then = existing(backup, [*ids], opened=False)
-    plan = _plan(backup, [*doomed, *then.values()], whole_documents)
+    versions = [*request.named, *(then[row.id] for row in request.named if row.id in then)]
+    named = with_both_turns(backup, versions)
+    taken = exchanges.reach(backup, named, request.conversations).rows
+    plan = _plan(
+        backup, [*doomed, *then.values(), *named, *taken.values()], request.whole_documents
+    )
     related = {*ids, *(record.id for record in plan.rows)}
     staying = existing(workspace, [*related - ids], opened=False)
     rows = existing(backup, [*related - staying.keys()], opened=False)

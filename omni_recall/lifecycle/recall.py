@@ -39,7 +39,8 @@ def recall(collection: Collection, where: Filter, query: Query, expand: bool) ->
 
 def _associations(collection: Collection, where: Filter, hits: list[Hit]) -> list[Hit]:
     """One hop from each hit. An association's similarity is its hit's, weakened by the link."""
-    where = replace(where, categories=None)
+    # Every exchange is like its neighbours and close to them in time, so none is an association.
+    where = replace(where, categories=None).listed()
     best: dict[str, Hit] = {}
     recalled = {hit.record.id for hit in hits}
     for hit in hits[:_LINKS_TRIED]:

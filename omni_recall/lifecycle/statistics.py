@@ -2,13 +2,17 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 
 from omni_recall.backends.engine import Filter
+from omni_recall.lifecycle.conversations import CAPTURED
 from omni_recall.lifecycle.hygiene import FADED
 from omni_recall.lifecycle.strength import strength
-from omni_recall.records import State, Store
+from omni_recall.records import SEARCHABLE_STATES, State, Store
 from omni_recall.results import Statistics
 from omni_recall.storage.workspace import Workspace
+
+_FLOAT_BYTES = 4
 
 
 def statistics(workspace: Workspace, scopes: Sequence[str] | None) -> Statistics:
@@ -18,7 +22,8 @@ def statistics(workspace: Workspace, scopes: Sequence[str] | None) -> Statistics
     strengths = {"strong": 0, "fading": 0, "faded": 0}
     documents = set()
     for store in Store:
-        for record in workspace.scan(Filter(store, None, scopes)):
+        where = Filter(store, None, scopes)
+        for record in workspace.scan(where.listed() if store is Store.MEMORIES else where):
             if record.state is not State.LIVE:
                 hidden[record.state.value] += 1
                 continue
@@ -30,6 +35,12 @@ def statistics(workspace: Workspace, scopes: Sequence[str] | None) -> Statistics
                 if record.document:
                     documents.add((record.scope, record.document))
     space = workspace.engine.facts().vector_space
+    tallies = workspace.engine.tallies(replace(CAPTURED, scopes=scopes), sizes=True)
+    kept = [tally for tally in tallies if tally.state in SEARCHABLE_STATES]
+    for tally in tallies:
+        if tally.state is not State.LIVE:
+            hidden[tally.state.value] += tally.exchanges
+    vector_bytes = _FLOAT_BYTES * space.dimensions if space else 0
     return Statistics(
         memories=live[Store.MEMORIES],
         profiles=live[Store.PROFILES],
@@ -37,6 +48,9 @@ def statistics(workspace: Workspace, scopes: Sequence[str] | None) -> Statistics
         sensitive_memories=live[Store.SENSITIVE],
         vault=live[Store.VAULT],
         documents=len(documents),
+        conversations=len({(tally.source, tally.scope) for tally in kept}),
+        exchanges=sum(tally.exchanges for tally in kept),
+        conversation_bytes=sum(t.text_bytes + t.vectors * vector_bytes for t in tallies),
         hidden=dict(sorted(hidden.items())),
         types=dict(types.most_common()),
         strength=strengths,

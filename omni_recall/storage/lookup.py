@@ -4,17 +4,25 @@ from collections.abc import Sequence
 
 from omni_recall.backends.engine import Filter
 from omni_recall.errors import NotFoundError, RecallError, UsageError
-from omni_recall.records import SEARCHABLE_STATES, Record, State, Store, storable
+from omni_recall.exchanges import both_turn_ids, turn_ids
+from omni_recall.records import SEARCHABLE_STATES, Kind, Record, State, Store, storable
 from omni_recall.storage.encrypted_rows import read_decrypted
 from omni_recall.storage.workspace import Workspace
 
 
 def load(workspace: Workspace, ids: Sequence[str], *, opened: bool = True) -> list[Record]:
-    """In the order asked for. A vault key also answers to its bare name."""
+    """In the order asked for. A vault key also answers to its bare name, and an exchange with one
+    turn to the id of the other."""
     if not ids:
         raise UsageError("No id was given.")
     ids = list(dict.fromkeys(map(full_id, ids)))
     found = existing(workspace, ids, opened)
+    absent = [each for each in ids if each not in found and Store.of(each) is Store.MEMORIES]
+    for row in existing(
+        workspace, [id for each in absent for id in turn_ids(each)], False
+    ).values():
+        for each in both_turn_ids([row]):
+            found.setdefault(each, row)
     if missing := [record_id for record_id in ids if record_id not in found]:
         name = missing[0].removeprefix(Store.VAULT.prefix)[:80]
         raise NotFoundError(f"Nothing has the id {name!r}. Use an id as `fetch` prints it.")
@@ -51,6 +59,14 @@ def existing(workspace: Workspace, ids: Sequence[str], opened: bool) -> dict[str
                 rows = read_decrypted(workspace, where)
             found |= {row.id: row for row in rows}
     return found
+
+
+def with_both_turns(workspace: Workspace, records: Sequence[Record]) -> list[Record]:
+    """The records, and after them the other turn of any exchange that they hold half of."""
+    known = {record.id: record for record in records}
+    others = [each for each in both_turn_ids(records) if each not in known]
+    found = existing(workspace, others, opened=False).values()
+    return [*known.values(), *(row for row in found if row.kind is Kind.CAPTURED)]
 
 
 def full_id(given: str) -> str:

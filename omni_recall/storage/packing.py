@@ -21,7 +21,8 @@ _LARGEST_CAPSULE = 1 << 28
 
 def seal_capsule(record: Record) -> Record:
     packed = zlib.compress(pack(replace(record, vectors=None)))
-    record = replace(record, kind=Kind.NOTE)
+    if record.kind is not Kind.CAPTURED:  # which stays half of an exchange, and on this machine
+        record = replace(record, kind=Kind.NOTE)
     return with_opaque_content(record, _CAPSULE_PREFIX + base64.urlsafe_b64encode(packed).decode())
 
 

@@ -5,10 +5,11 @@ from dataclasses import replace
 from datetime import datetime
 
 from omni_recall.backends.engine import Filter
-from omni_recall.errors import RecallError
+from omni_recall.errors import RecallError, UsageError
 from omni_recall.records import (
     SEARCHABLE_STATES,
     SUMMARY_SOURCE,
+    Kind,
     Origin,
     Record,
     Revision,
@@ -32,6 +33,15 @@ def require_changeable(records: Sequence[Record], origin: Origin | None) -> None
             raise RecallError(
                 f"{record.id} is the user's own instruction, which an agent cannot change or "
                 "forget. Tell the user, who can do it with `omni-recall update` or `forget`."
+            )
+
+
+def require_replaceable(records: Sequence[Record]) -> None:
+    for record in records:
+        if record.kind is Kind.CAPTURED:
+            raise UsageError(
+                f"{record.id} is an exchange of a conversation, which a note cannot replace or be "
+                "merged with. Leave its id out; `forget` hides it."
             )
 
 

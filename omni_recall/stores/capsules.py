@@ -7,6 +7,7 @@ from datetime import datetime, timedelta
 from omni_recall import validation
 from omni_recall.backends.engine import Filter
 from omni_recall.errors import InputError, RecallError, UsageError
+from omni_recall.exchanges import joined
 from omni_recall.feedback import notice
 from omni_recall.records import CAPSULE_SOURCE, Record, State, Store
 from omni_recall.storage import lookup, revisions
@@ -39,12 +40,15 @@ def lock(
             raise UsageError(f"{record.id} is not a plain memory, so it cannot be sealed.")
     else:
         raise UsageError("Give the text to seal, or --id with a memory's id, but not both.")
-    sealed = replace(seal_capsule(record), state=State.SEALED, unlock_at=unlock_at)
+    sealed = [
+        replace(seal_capsule(row), state=State.SEALED, unlock_at=unlock_at)
+        for row in lookup.with_both_turns(workspace, [record])
+    ]
     batch = Batch(workspace)
-    batch.amend(sealed)
+    batch.amend(*sealed)
     revisions.delete_summaries(workspace, batch, [record])
     guard.commit(batch)
-    return sealed
+    return joined(sealed)[0]
 
 
 def capsules(workspace: Workspace, scopes: Sequence[str] | None) -> list[Record]:
@@ -52,7 +56,7 @@ def capsules(workspace: Workspace, scopes: Sequence[str] | None) -> list[Record]
     found = workspace.read(
         Filter(Store.MEMORIES, (State.SEALED, State.LIVE), scopes, only="capsules")
     )
-    return sorted(found, key=lambda record: record.unlock_at or record.created_at)
+    return sorted(joined(found), key=lambda record: record.unlock_at or record.created_at)
 
 
 def unseal(workspace: Workspace, record_id: str, force: bool) -> Record:
@@ -60,16 +64,21 @@ def unseal(workspace: Workspace, record_id: str, force: bool) -> Record:
     if record.unlock_at is None:
         raise UsageError(f"{record.id} is not a time capsule. `capsule list` shows them.")
     if record.state is not State.SEALED:
-        return lookup.load_visible(workspace, [record_id])[0]
+        visible = lookup.load_visible(workspace, [record_id])
+        return joined(lookup.with_both_turns(workspace, visible))[0]
     now = workspace.clock()
     if record.unlock_at > now and not force:
         date = f"{record.unlock_at.astimezone():%Y-%m-%d %H:%M}"
         raise RecallError(f"{record.id} is sealed until {date}. Add --force to open it early.")
-    opened = replace(_opened(record, now), unlock_at=min(now, record.unlock_at))
+    opened = [
+        replace(_opened(row, now), unlock_at=min(now, record.unlock_at))
+        for row in lookup.with_both_turns(workspace, [record])
+        if row.state is State.SEALED
+    ]
     batch = Batch(workspace)
-    batch.write(opened)
+    batch.write(*opened)
     batch.commit()
-    return opened
+    return joined(opened)[0]
 
 
 def open_due(workspace: Workspace) -> None:

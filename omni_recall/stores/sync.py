@@ -33,6 +33,7 @@ def sync(
     outdated = lookup.load_visible(collection.workspace, [replaces]) if replaces else []
     if outdated and outdated[0].store is not record.store:
         raise UsageError(f"{replaces} is in another store. Use `forget {replaces}` for it.")
+    revisions.require_replaceable(outdated)
     if outdated and is_entry(entry := outdated[0]):
         outdated = load_documents(collection.workspace, [entry.document or ""])[name_of(entry)].body
     revisions.require_changeable(outdated, record.origin)
@@ -67,7 +68,9 @@ def sync(
         if not outdated and not confirmed and not (revived and changeable):
             if any(corrections) and changeable:  # said again, it ends what seemed to end it
                 collection.link(batch, known.record, neighbours)
-                batch.commit()
+            if (noted := _with_repeat(known.record, record)) != known.record:
+                batch.amend(noted)
+            batch.commit()
             return Written("duplicate", known.record.id, (known,))
         record = _restated(known.record, record) if changeable else known.record
     elif not same and not any(fingerprint(old.content) == wording for old in outdated):
@@ -88,10 +91,18 @@ def _follows(twin: Record, known: Record, now: datetime) -> bool:
     return twin.id in known.links or (known.id not in twin.links and is_later(twin, known, now))
 
 
+def _with_repeat(known: Record, again: Record) -> Record:
+    """One note stands for a fact that was said twice, so forgetting it must find both exchanges."""
+    exchange = again.metadata.get("exchange") if again.is_from_transcript else None
+    if not isinstance(exchange, str) or exchange == known.metadata.get("exchange"):
+        return known
+    return replace(known, repeated_in=tuple(dict.fromkeys((*known.repeated_in, exchange))))
+
+
 def _restated(known: Record, again: Record) -> Record:
     """A fact that changed and changed back, or had been archived, is the newest once more."""
     return replace(
-        known,
+        _with_repeat(known, again),
         created_at=again.created_at,
         state=State.LIVE,
         origin=again.origin,
@@ -108,5 +119,7 @@ def duplicate_candidates(record: Record) -> Filter:
     """The rows that can make this one a duplicate."""
     if record.store in (Store.PROFILES, Store.INSTRUCTIONS):
         return Filter(record.store, scopes=(record.scope,), categories=(record.category,))
-    # Not a document's chunk, which may go at its next sync.
-    return Filter(record.store, scopes=(record.scope,), only="notes")
+    # Not a document's chunk, which may go at its next sync, nor a captured turn, which no
+    # listing shows.
+    where = Filter(record.store, scopes=(record.scope,), only="notes")
+    return where.listed() if record.store is Store.MEMORIES else where

@@ -5,9 +5,10 @@ import sys
 import pytest
 
 from tests.agents.agent import connected
+from tests.talks import Talk
 
 PORT = "The staging database listens on port 6543"
-TOOLS = {"search", "context", "remember", "update", "forget", "sync_document"}
+TOOLS = {"search", "get", "context", "remember", "update", "forget", "sync_document"}
 
 
 def contents(found):
@@ -21,7 +22,7 @@ def test_a_memory_from_first_to_last(user_shell, project, resident):
         assert set(call.tools) == TOOLS
         for name, tool in call.tools.items():
             assert tool.description and tool.output_schema
-            assert tool.annotations.read_only_hint == (name in ("search", "context"))
+            assert tool.annotations.read_only_hint == (name in ("search", "get", "context"))
         first = call("remember", content=PORT)["id"]
         assert shell.json("get", first)["scope"].startswith("shop-")
         held = call("remember", content=(moved := PORT.replace("6543", "6544")))
@@ -167,3 +168,32 @@ def test_errors_and_notices_reach_the_model(user_shell, home, project):
 def test_the_server_itself_loads_no_numpy():
     code = "import sys, omni_recall.agents.mcp.server; sys.exit('numpy' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+def test_an_agent_reads_around_an_exchange_and_forgets_it(user_shell, open_memory, project):
+    memory = open_memory(OMNI_RECALL_PROVIDER="none")
+    talk, token = Talk(memory), "ghp_" + "a1B2" * 9
+    said = [talk.say(f"Step {n}", "部署流程。" * 1200) for n in range(7)]
+    note, leaky = talk.note(said[4], "A note"), talk.say(f"My token is {token}")
+    elsewhere = Talk(memory, "two", scope="another").say("In another project")
+    shell = user_shell(OMNI_RECALL_PROVIDER="none")
+    with connected(shell.environment, project) as call:
+        assert contents(call("get", id=said[0])) == [memory.get(said[0])["content"]]
+        assert token not in str([call("get", id=leaky), call("get", id=said[6], around=1)])
+        found = call("get", id=said[3], around=3)
+        assert len(json.dumps(found, ensure_ascii=False).encode()) < 25_000
+        assert [entry["id"] for entry in found["results"]] == said[2:4] and found["omitted"] == 5
+        assert "another scope" in call.refuses("get", id=elsewhere)
+        assert "another project" in contents(call("get", id=elsewhere, scope="all"))[0]
+        assert "not an id" in call.refuses("get", id="vault:TOKEN")
+        gone = call("forget", id=note)
+        assert gone["ids"] == [note, said[4]] and "1 exchange" in gone["notices"][0]
+        assert "forgotten" in call.refuses("get", id=said[4], around=1)
+        assert len(call("forget", id=leaky, conversation=True)["ids"]) == 7
+    assert shell("recover").startswith(f"{note} (forgotten")
+    assert "1 exchange" in shell("conversations", "--scope", "all")
+    shell("recover", said[0], "--conversation")
+    assert [item["id"] for item in shell.json("get", said[3], "--around", 1)] == [
+        *said[2:4],
+        said[5],
+    ]

@@ -15,6 +15,7 @@ from omni_recall.results import Item
 LARGEST_RESULT = 24_000
 _LONGEST_CONTENT = 3_000
 _MOST_NOTICES, _LONGEST_NOTICE = 4, 300
+_FOR_NOTICES = 2_000  # bytes
 
 
 class Entry(TypedDict):
@@ -90,7 +91,8 @@ class ToolListener(Listener):
 def tool_result(
     fields: Mapping[str, Any], listener: ToolListener, query: str | None = None
 ) -> CallToolResult:
-    """Lists hold items or names, most wanted first; those that do not fit are counted."""
+    """Lists hold items or names, most wanted first; those that do not fit are counted.
+    A tuple has been made to fit already."""
     lists = {name: value for name, value in fields.items() if isinstance(value, list)}
     data: dict[str, Any] = {**fields, **{name: [] for name in lists}}
     if messages := listener.first_notices():
@@ -109,6 +111,29 @@ def tool_result(
     return CallToolResult(content=[text], structured_content=data)
 
 
+def centred(items: list[Item], id: str) -> Found:
+    """The item with this id, as whole as fits, and an unbroken run of those on each side of it."""
+    place = [item["id"] for item in items].index(id)
+    room = LARGEST_RESULT - _FOR_NOTICES
+    longest, share = len(items[place]["content"]), room if len(items) == 1 else room // 2
+    while (size := _size(entry := _entry(items[place], None, longest))) > share and longest > 100:
+        longest = min(longest - 1, longest * share // size)
+    entries, room = {place: entry}, room - size
+    for near in sorted(range(len(items)), key=lambda n: abs(n - place))[1:]:
+        room -= _size(entry := _entry(items[near], None))
+        if room < 0:
+            break
+        entries[near] = entry
+    found = Found(results=tuple(cast(Entry, entries[n]) for n in sorted(entries)))
+    if len(entries) < len(items):
+        found["omitted"] = len(items) - len(entries)
+    return found
+
+
+def _size(entry: dict[str, Any]) -> int:
+    return len(orjson.dumps(entry)) + 1
+
+
 def shortened(item: Item, query: str | None, longest: int) -> Item:
     """Takes an item that is already redacted, if it is to be."""
     if len(item["content"]) <= longest:
@@ -120,6 +145,6 @@ def shortened(item: Item, query: str | None, longest: int) -> Item:
     return {**item, "content": f"{part} ({more} more characters: `omni-recall get {item['id']}`)"}
 
 
-def _entry(item: Item, query: str | None) -> dict[str, Any]:
-    fields = shortened(item, query, _LONGEST_CONTENT).items()
+def _entry(item: Item, query: str | None, longest: int = _LONGEST_CONTENT) -> dict[str, Any]:
+    fields = shortened(item, query, longest).items()
     return {name: value for name, value in fields if name in Entry.__annotations__}

@@ -52,6 +52,7 @@ def build_server(console: Console) -> MCPServer[Any]:
     tools = Tools(remote_memory(environment, str(folder)), folder, home, sensitive, vault)
     offered: dict[Tool, ToolAnnotations] = {
         tools.search: _hints(reads=True),
+        tools.get: _hints(reads=True),
         tools.context: _hints(reads=True),
         tools.remember: _hints(repeatable=False),
         tools.update: _hints(destroys=True),

@@ -66,10 +66,14 @@ def hygiene(call: Call, dry_run: DryRun = False) -> Reply:
         f"{counted(len(report['compacted']), 'summary', 'summaries')}, "
         f"{len(report['archived']):,} archived"
     )
+    exchanges = len(report.get("archived_exchanges", ()))
+    old = counted(exchanges, "old exchange")
     if not dry_run:
-        return Reply(report, f"SUCCESS: {counts}. `recover` lists them")
+        also = f". Archived {old} too, which keywords still find" if exchanges else ""
+        return Reply(report, f"SUCCESS: {counts}. `recover` lists them{also}")
     plan = [
         f"Plan: {counts}. Nothing was changed.",
+        *([f"archive {old}; --json lists them"] if exchanges else []),
         *(f"fold {', '.join(group['ids'])} into {group['into']}" for group in report["folded"]),
         *(f"compact {', '.join(group['ids'])}" for group in report["compacted"]),
         *(f"archive {record_id}" for record_id in report["archived"]),

@@ -30,7 +30,8 @@ def ids_named(workspace: Workspace, given: str | os.PathLike[str], cwd: Path) ->
         found = _under(entries, absolute(name, cwd)) if entries else []
     if not found and ("/" in name or os.path.lexists(cwd / name)):
         raise NotFoundError(
-            f"No document was synced from {name[:200]}, and no vault key has that name. "
+            f"No document was synced from {name[:200]}, no conversation was captured from it, "
+            "and no vault key has that name. "
             "Give the `document` or the id that `fetch` prints."
         )
     return [entry.id for entry in found] or [name]

@@ -1,0 +1,97 @@
+"""What the words given to `forget` and `recover` stand for: rows, documents or conversations."""
+
+import os
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+
+from omni_recall.backends.engine import Filter, Read
+from omni_recall.errors import NotFoundError, UsageError
+from omni_recall.files import absolute
+from omni_recall.lifecycle.conversations import CAPTURED
+from omni_recall.lifecycle.provenance import said
+from omni_recall.records import EXTRACT_SOURCE, Store, storable
+from omni_recall.storage.lookup import existing, full_id, load
+from omni_recall.storage.workspace import Workspace
+from omni_recall.stores.documents.naming import ids_named
+
+_EXTRACTED = Filter(Store.MEMORIES, None, source=EXTRACT_SOURCE)
+
+
+def resolve(
+    workspace: Workspace, given: Iterable[str | os.PathLike[str]], cwd: Path, as_conversations: bool
+) -> tuple[list[str], list[str]]:
+    """The ids of rows, and the names of conversations. A vault key or a document comes first."""
+    ids: list[str] = []
+    names: list[str] = []
+    for each in given:
+        if as_conversations:
+            if not (found := _conversations(workspace, each, cwd)):
+                raise NotFoundError(
+                    f"No conversation is known as {storable(os.fspath(each))[:200]!r}. Give one of "
+                    "its exchanges or notes, its transcript, or a name that `conversations` lists."
+                )
+            names += found
+            continue
+        try:
+            rows = ids_named(workspace, each, cwd)
+        except NotFoundError:
+            if not (found := _conversations(workspace, each, cwd)):
+                raise
+            names += found
+            continue
+        is_known = Store.of(rows[0]) or existing(workspace, [full_id(rows[0])], opened=False)
+        if not is_known and (found := _conversations(workspace, each, cwd)):
+            names += found
+        else:
+            ids += rows
+    return ids, list(dict.fromkeys(names))
+
+
+def _conversations(workspace: Workspace, given: str | os.PathLike[str], cwd: Path) -> list[str]:
+    """The names of the conversations that an id, a name, a session id or a path stands for."""
+    name = storable(os.fspath(given))
+    if Store.of(name):
+        (record,) = load(workspace, [name], opened=False)
+        if not (source := said(record)):
+            raise UsageError(f"{record.id} was not taken from a conversation.")
+        return [source.conversation]
+    if not name.strip():
+        return []
+    if isinstance(given, str) and _has_rows(workspace, name):
+        return [name]
+    (extracted,) = workspace.engine.read(Read(_EXTRACTED, text=False))
+    notes = [row.metadata for row in extracted if row.is_from_transcript]
+    known = {tally.source for tally in workspace.engine.tallies(CAPTURED)}
+    known.update(str(note["conversation"]) for note in notes)
+    if isinstance(given, str) and (found := _of_session(known, name)):
+        return found
+    path = absolute(name, cwd)
+    if not path.suffix and not path.is_file():
+        return []
+    paths = {str(path), os.path.normpath(path), os.path.realpath(path)}
+    found = [str(note["conversation"]) for note in notes if str(note.get("transcript")) in paths]
+    for each in paths:
+        where = replace(CAPTURED, metadata=("transcript", each))
+        found += (tally.source for tally in workspace.engine.tallies(where))
+    # A transcript that has been moved or copied still has its session's id in its name.
+    sessions = (each for each in known if _names_session(path.stem, each.partition(":")[2]))
+    return sorted(set(found or sessions))
+
+
+def _has_rows(workspace: Workspace, name: str) -> bool:
+    turns = Filter(Store.MEMORIES, None, source=name, metadata=("conversation", name))
+    notes = replace(turns, source=EXTRACT_SOURCE)
+    found = workspace.engine.read(Read(turns, 1), Read(notes, 1))
+    return any(said(row) for rows in found for row in rows)
+
+
+def _of_session(known: set[str], session: str) -> list[str]:
+    found = sorted(each for each in known if each.partition(":")[2] == session)
+    if len(found) > 1:
+        raise UsageError(f"That session id fits {' and '.join(found)}. Give one of those names.")
+    return found
+
+
+def _names_session(stem: str, session: str) -> bool:
+    return bool(session) and (stem == session or stem.endswith(f"-{session}"))
