@@ -151,11 +151,9 @@ def recover(
     reach = exchanges.reach(workspace, selection.rows, conversations, only_replaced=False)
     released = exchanges.released(reach, selection.rows, conversations)
     batch = Batch(workspace)
-    for row in named + released:
-        if row.kind is Kind.CAPTURED:  # it waits for its vectors, as a conversation can be long
-            batch.amend(row)
-        else:
-            batch.write(row)
+    batch.write(*named, *(row for row in released if row.kind is not Kind.CAPTURED))
+    # These wait for their vectors, since a conversation can be long.
+    batch.amend(*(row for row in released if row.kind is Kind.CAPTURED))
     batch.commit()
     back = [row for row in released if row.state is not State.FORGOTTEN]
     # Or the next daily run would archive an old exchange again.
