@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Literal
 
+from omni_recall.exchanges import halves
 from omni_recall.records import Kind, Origin, Store, split_label
 from omni_recall.results import Item
 from omni_recall.text.excerpts import GAP, excerpt
@@ -41,6 +42,14 @@ def body(item: Item) -> str:
 
 def matching_part(item: Item, text: str, query: str | None, longest: int) -> str:
     """An excerpt of `text`, the item's redacted words. A turn keeps the name of who spoke."""
+    prompt, reply = halves(text) if item.get("captured") else ("", "")
+    if not (prompt and reply):
+        return _turn_or_text(item, text, query, longest)
+    prompt = _turn_or_text(item, prompt, query, max(longest // 2, longest - len(reply) - 1))
+    return f"{prompt}\n{_turn_or_text(item, reply, query, longest - len(prompt) - 1)}"
+
+
+def _turn_or_text(item: Item, text: str, query: str | None, longest: int) -> str:
     said = split_label(text)[1] if item["kind"] == Kind.CONVERSATION else text
     lead = text[: len(text) - len(said)]
     return lead + excerpt(said, query, longest - len(lead))

@@ -2,6 +2,7 @@
 
 python -m benchmarks.hooks DATA_FOLDER [--manuals FOLDER] [--half tuning|unseen]
                            [--only TRIAL...] [--postgres] [--cache FILE] [--misses]
+                           [--prompts FILE]
 
 The manuals are Debian's: apt-get install python3.11-doc python-django-doc postgresql-doc-15 git-doc
 Embedding them takes most of a first run, so give --cache. The trial `crowd` embeds 100,000
@@ -13,7 +14,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from pathlib import Path
 
-from benchmarks.hooks import coding_trials, fetch_trials, personal_trials
+from benchmarks.hooks import capture_trials, coding_trials, fetch_trials, personal_trials
 from benchmarks.hooks.scores import Score, Setup, print_misses, print_scores
 from benchmarks.models import remembered
 
@@ -22,6 +23,8 @@ TRIALS: dict[str, Callable[[Setup], Iterator[Score]]] = {
     "coding": coding_trials.without_manual,
     "corrections": coding_trials.corrections,
     "holding": coding_trials.holding,
+    "chats": capture_trials.chats,
+    "conversations": capture_trials.coding_conversations,
     "preferences": personal_trials.preferences,
     "ikat": personal_trials.ikat,
     "longmemeval": fetch_trials.longmemeval,
@@ -43,6 +46,7 @@ def options() -> argparse.Namespace:
         "--only", nargs="+", choices=TRIALS, default=[name for name in TRIALS if name != "crowd"]
     )
     parser.add_argument("--crowd", type=int, default=100_000, help="other rows in that trial")
+    parser.add_argument("--prompts", type=Path, help="real coding prompts, for the trial `chats`")
     parser.add_argument("--postgres", action="store_true", help="also on a new local Postgres")
     parser.add_argument("--cache", type=Path, help="a file that keeps model outputs between runs")
     parser.add_argument("--misses", action="store_true", help="list the prompts that fail")
@@ -63,7 +67,9 @@ def main() -> None:
             servers["Postgres"] = stack.enter_context(postgres())
         scores = {}
         for engine, server in servers.items():
-            setup = Setup(given.data, given.manuals.absolute(), given.half, server, given.crowd)
+            setup = Setup(
+                given.data, given.manuals.absolute(), given.half, server, given.crowd, given.prompts
+            )
             scores[engine] = [score for name in given.only for score in TRIALS[name](setup)]
     print_scores(given.half, scores)
     if given.misses:

@@ -11,7 +11,7 @@ from omni_recall.agents.hooks import EVENTS
 from omni_recall.agents.hooks.handling import handle
 from omni_recall.resident.console import Captured
 
-_ID = re.compile(r"\b[a-z]-[0-9a-f]{16}\b")
+_ID = re.compile(r"\b[a-z]-[0-9a-f]{16}(?=\])")
 
 
 class Session:
@@ -22,9 +22,13 @@ class Session:
         self._id = str(uuid.uuid4())
         self._transcript = store.root / f"{self._id}.jsonl"
         self._latest: str | None = None
+        self.context = ""  # what the latest hook added
 
-    def start(self) -> list[str]:
-        return self._hook("session-start", source="startup")
+    def start(self, source: str = "startup") -> list[str]:
+        return self._hook("session-start", source=source)
+
+    def stop(self, reply: str) -> None:
+        self._hook("stop", last_assistant_message=reply)
 
     def prompt(self, text: str) -> list[str]:
         return self._hook("prompt", prompt=text)
@@ -62,7 +66,7 @@ class Session:
         }
         console = Captured(self._store.environment, str(self._folder), json.dumps(given).encode())
         handle(event, console, self._store.connections)
-        if not console.output.strip():
-            return []
-        context = json.loads(console.output)["hookSpecificOutput"]["additionalContext"]
-        return [self._store.label(id) for id in dict.fromkeys(_ID.findall(context))]
+        self.context = ""
+        if console.output.strip():
+            self.context = json.loads(console.output)["hookSpecificOutput"]["additionalContext"]
+        return [self._store.label(id) for id in dict.fromkeys(_ID.findall(self.context))]

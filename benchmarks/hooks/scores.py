@@ -16,6 +16,7 @@ class Setup(NamedTuple):
     half: Half
     server: str | None  # the URL of a Postgres, or None for SQLite
     crowd: int
+    prompts: Path | None  # real ones, typed to a coding agent
 
 
 class Score(NamedTuple):

@@ -31,6 +31,7 @@ class Store:
         self._stack = stack
         self._opened: dict[str, Memory] = {}
         self._labels: dict[str, str] = {}
+        self._said_at: dict[datetime, str] = {}
 
     def folder(self, project: str = _NO_PROJECT) -> Path:
         git = self.root / "projects" / project / ".git"
@@ -56,8 +57,18 @@ class Store:
     def label(self, id: str) -> str:
         """For a row with none, such as a chunk, its own id."""
         if id not in self._labels:
-            self._labels[id] = self.memory().get(id)["metadata"].get("row", id)
+            item = self.memory().get(id)
+            self._labels[id] = item["metadata"].get("row", id)
+            if item.get("origin") == "hook":
+                label = self._said_at[datetime.fromisoformat(item["time"])]
+                self._labels[id] = label if item.get("captured") else f"note of {label}"
         return self._labels[id]
+
+    def label_now(self, label: str) -> None:
+        """For what hooks store, which is known by the time of its exchange."""
+        while self.now in self._said_at:
+            self.now += timedelta(seconds=1)
+        self._said_at[self.now] = label
 
     def labels(self, items: Iterable[Item]) -> list[str]:
         return [self.label(item["id"]) for item in items]

@@ -1,6 +1,6 @@
 """Fits the opening context into what a client takes."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from omni_recall.agents.hooks.frame import LONGEST_MEMORY, arranged, line
@@ -18,13 +18,15 @@ class Fitted(NamedTuple):
     omitted: int  # at least so many
 
 
-def fitted(context: Context, size: Callable[[str], int] = len) -> Fitted:
+def fitted(
+    context: Context, size: Callable[[str], int] = len, closing: Sequence[str] = ()
+) -> Fitted:
     """Takes items in the order given. One that is too long gives way to shorter ones after it."""
     standing = (
         context["ai_instructions"] + context["profiles"] + context.get("agent_instructions", [])
     )
-    memories, documents = context["recent_memories"], context.get("documents", "")
-    room = CLIENT_LIMIT - size(arranged([], {}, 1, documents))
+    memories, closing = context["recent_memories"], [context.get("documents", ""), *closing]
+    room = CLIENT_LIMIT - size(arranged([], {}, 1, closing))
     wanted_by_notes = sum(size(item["content"][:LONGEST_MEMORY]) + 100 for item in memories[:30])
     lines = _standing_lines(standing, room - min(_KEPT_FOR_NOTES, wanted_by_notes), size)
     shown: dict[str, Item] = {}
@@ -47,7 +49,7 @@ def fitted(context: Context, size: Callable[[str], int] = len) -> Fitted:
     items = list(shown.values())
     while True:  # headings and marks take room too
         omitted = len(standing) + len(memories) - len(items) + context.get("omitted", 0)
-        text = arranged(items, lines, omitted, documents)
+        text = arranged(items, lines, omitted, closing)
         if (excess := size(text) - CLIENT_LIMIT) <= 0:
             return Fitted(text, items, omitted)
         while excess > 0 and items:

@@ -6,7 +6,7 @@ Rarer methods import their modules when called, so that the common ones start so
 from __future__ import annotations
 
 import weakref
-from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import replace
 from datetime import datetime
 from functools import wraps
@@ -19,12 +19,13 @@ from omni_recall.api.catching_up import catch_up
 from omni_recall.api.connections import Connections
 from omni_recall.api.health import check_store
 from omni_recall.backends.engine import Filter
+from omni_recall.capture.pauses import Pauses
 from omni_recall.config.settings import Settings, postgres_marker
 from omni_recall.errors import StorageError
 from omni_recall.feedback import notice
 from omni_recall.files import absolute, decode, private_folder, read_bytes, write_atomically
 from omni_recall.lazy import lazy
-from omni_recall.lifecycle import conversations, editing, merging, naming, purging, recall
+from omni_recall.lifecycle import conversations, editing, hand_off, merging, naming, purging, recall
 from omni_recall.lifecycle.full_context import full_context, within_budget
 from omni_recall.lifecycle.opening import opening
 from omni_recall.lifecycle.prompting import for_prompt
@@ -124,6 +125,11 @@ class Memory:
         """The scopes of the git project around the working directory, if there is one."""
         return scopes.project_scopes(self._cwd, self.settings.storage.project_names)
 
+    @property
+    def keeps_conversations(self) -> bool:
+        """Whether `capture` and `backfill` keep exchanges here, and not only notes."""
+        return self._workspace.captures_conversations
+
     def close(self) -> None:
         if self._close:
             self._close()
@@ -192,18 +198,20 @@ class Memory:
         *,
         before: str = "",
         shown: Container[str] = (),
+        said: Set[str] = frozenset(),
         fits: Callable[[list[Item]], bool] = bool,
         scope: str | None = None,
     ) -> list[Item]:
         """The few items worth adding to a prompt that was written for an agent; often none.
 
-        `before` is the last exchange, which a short follow-up leans on, and `shown` holds the ids
-        that the agent has seen. Items are dropped from the end until `fits` takes them.
+        `before` is the last exchange, which a short follow-up leans on. `shown` holds the ids that
+        the agent has seen, and `said` those captured from this very conversation. Items are
+        dropped from the end until `fits` takes them.
         """
         collection, where = Collection(self._workspace), self._where(Store.MEMORIES, scope)
         if before and not Vectorizer(self._workspace).takes_captured:
             before = ""  # it would reach the embedding service as part of a query
-        items = list(map(to_item, for_prompt(collection, where, prompt, before, shown)))
+        items = list(map(to_item, for_prompt(collection, where, prompt, before, shown, said)))
         while items and not fits(items):
             items.pop()
         self._workspace.uses.add((item["id"] for item in items), self._workspace.clock())
@@ -334,6 +342,17 @@ class Memory:
         """What should open a conversation in this project, most wanted first: instructions and
         profiles, then preferences, notes by importance and strength, and the newest turns."""
         return opening(self._workspace, days, (GLOBAL_SCOPE, *self.project))
+
+    @operation
+    def last_conversation(self) -> list[Item]:
+        """The exchanges with which this project's latest conversation ended, newest first."""
+        return list(map(to_item, hand_off.last_exchanges(self._workspace, self.project)))
+
+    @operation
+    def settled_in(self, ids: Sequence[str]) -> list[Item]:
+        """Of the ids that `capture` gave for one conversation, the notes and exchanges that
+        settled something, most wanted first."""
+        return list(map(to_item, hand_off.settled(self._workspace, ids)))
 
     @operation
     def batch_sync_doc(
@@ -590,11 +609,38 @@ class Memory:
         Bytes that continue a conversation name it in `follows`, by its transcript's full path or
         any fixed name, so that "off the record" and "forget that" reach across calls.
         """
-        from omni_recall.capture.extraction.run import Options, extract
+        from omni_recall.capture.run import Options, extract
 
         source = transcript if isinstance(transcript, bytes) else self._path(transcript)
         options = Options(self._to_write(scope), self._origin, verbatim, dry_run, encoding, follows)
         return extract(self._workspace, source, options)
+
+    @operation
+    def capture(
+        self, transcript: AnyPath | bytes, *, scope: str | None = None, follows: str | None = None
+    ) -> list[str]:
+        """As the stop hook does: keeps each new exchange, unless the project is paused, and
+        extracts its notes. Returns the ids of both. `follows` is as for `extract`."""
+        from omni_recall.capture.run import Options, capture
+
+        source = transcript if isinstance(transcript, bytes) else self._path(transcript)
+        place = self._to_write(scope)
+        options = Options(place, self._origin, False, False, None, follows)
+        paused = self._pauses(place).is_paused()
+        options = replace(options, exchanges=True, live=True, paused=paused)
+        report, exchanges = capture(self._workspace, source, options)
+        return [*exchanges, *(item["id"] for item in report["memories"])]
+
+    def pause(self) -> bool:
+        """Turns the hooks off for this project. Returns whether they were on."""
+        return self._pauses().pause(self._workspace.clock())
+
+    def resume(self) -> bool:
+        """Returns whether the hooks were off. What was said meanwhile is never kept."""
+        return self._pauses().resume(self._workspace.clock())
+
+    def is_paused(self) -> bool:
+        return self._pauses().is_paused()
 
     @operation
     def hygiene(self, *, dry_run: bool = False) -> HygieneReport:
@@ -704,6 +750,9 @@ class Memory:
         if not self.settings.storage.persistent:
             notice("The memory back end keeps nothing on disk: this lasts as long as its process.")
         return scopes.to_write(scope, self.project if scope == "project" else ())
+
+    def _pauses(self, *other_scopes: str) -> Pauses:
+        return Pauses(self.settings.storage.data_folder, (*self.project, *other_scopes))
 
     def _path(self, path: AnyPath) -> Path:
         return absolute(path, self._cwd)

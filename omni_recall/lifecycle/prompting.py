@@ -1,6 +1,6 @@
 """Chooses the few memories to show an agent at a prompt, unasked."""
 
-from collections.abc import Container
+from collections.abc import Container, Set
 from dataclasses import replace
 from functools import partial
 
@@ -15,13 +15,18 @@ _CONSIDERED = 12
 
 
 def for_prompt(
-    collection: Collection, where: Filter, prompt: str, before: str, shown: Container[str]
+    collection: Collection,
+    where: Filter,
+    prompt: str,
+    before: str,
+    shown: Container[str],
+    said: Set[str],
 ) -> list[Hit]:
     # Redacted, since the queries may go to an embedding service.
     if not (queries := queries_for(redact(prompt), redact(before))):
         return []
     query = Query(queries[0], _CONSIDERED, collection.workspace.settings.recall_threshold)
-    query = replace(query, other_texts=queries[1:], with_standing=True, unasked=True)
+    query = replace(query, other_texts=queries[1:], with_standing=True, unasked=True, left_out=said)
     hits = collection.search(where, query, partial(_best_few, shown))
     # An outdated row comes only with its correction, even one that was shown before.
     needed: set[str | None] = set()

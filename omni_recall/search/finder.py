@@ -3,27 +3,29 @@
 Notes, turns and chunks are scored apart, each against its own chance level, and then merged.
 """
 
-from collections.abc import Callable, Container, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence, Set
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
-from itertools import islice
 from pathlib import Path
 
 import numpy as np
 
-from omni_recall.backends.candidates import Candidates, Probe
+from omni_recall.backends.candidates import Candidate, Candidates, Probe
 from omni_recall.backends.engine import Filter, Read, Searchable
 from omni_recall.embeddings.second_model import SecondModel
+from omni_recall.exchanges import turn_ids, whole
 from omni_recall.records import SHOWN_KINDS, Hit, Kind, Record, Store
 from omni_recall.search import rerank, scoring
 from omni_recall.search.calibration import Calibration, Scale
 from omni_recall.search.query import Query, read_query
 from omni_recall.search.scoring import Curve
 from omni_recall.search.signals import DAYS_AFTER, Evidence, Signals
+from omni_recall.text.traits import Trait
 from omni_recall.vectors import Vectors
 
 SEEDS, REACH = 24, 3
 _MOST_UNASKED = {Kind.CONVERSATION: 3, Kind.DOCUMENT: 2}  # so that they cannot crowd notes out
+_CAPTURED = int(Trait.CAPTURED)
 _VERBATIM = 0.9
 _REREADING_MOVES = 0.1  # a row's similarity, by moving that of the best row
 _CLOSING = " \t\r\n.!?。！？"
@@ -43,6 +45,7 @@ class Request:
     deep: Path | None = None  # the model cache, to rerank with a cross-encoder
     explain: bool = False
     unasked: bool = False  # the queries come from a prompt
+    left_out: Set[str] = frozenset()
 
 
 @dataclass(slots=True)
@@ -61,6 +64,10 @@ class _Scored:
     def id(self) -> str:
         return self.evidence.rows[self.index].id
 
+    @property
+    def ids(self) -> tuple[str, ...]:
+        return _ids_shown_with(self.evidence.rows[self.index])
+
     def raise_to(self, margin: float, similarity: float, reason: str) -> None:
         self.later[reason] = margin - self.margin
         self.margin, self.similarity = margin, similarity
@@ -72,7 +79,7 @@ def find(engine: Searchable, filters: Sequence[Filter], request: Request) -> lis
     rereading = [each.worth_rereading() if request.second_model else [] for each in found]
     lowest = request.threshold - (_REREADING_MOVES if any(rereading) else 0)
     shortlist = _shortlist(found, replace(request, threshold=lowest))
-    ids = [row.id for row in shortlist]
+    ids = [id for row in shortlist for id in row.ids]
     ids += (each.rows[n].id for each, some in zip(found, rereading, strict=True) for n in some)
     if request.deep:
         ids += (id for row in shortlist for id in rerank.preceding_turns(row.evidence, row.index))
@@ -99,12 +106,13 @@ def find(engine: Searchable, filters: Sequence[Filter], request: Request) -> lis
         if row.similarity < _VERBATIM and _bare(records[row.id].content) == asked:
             row.raise_to(row.curve.verbatim, _VERBATIM, "verbatim")
     shortlist.sort(key=lambda row: (row.similarity, _written(records[row.id])), reverse=True)
-    hits = [
-        Hit(records.pop(row.id), row.similarity, _explained(row) if request.explain else None)
-        for row in shortlist
-    ]
-    hits += [Hit(record, 0.0) for record in records.values()]
-    return [hit for hit in hits if hit.similarity >= request.threshold][: request.limit]
+    hits: dict[str, Hit] = {}
+    for row in shortlist:
+        record = whole(records[row.id], records)
+        hits[record.id] = Hit(record, row.similarity, _explained(row) if request.explain else None)
+    for record in records.values() if request.threshold == 0 else ():
+        hits.setdefault((record := whole(record, records)).id, Hit(record, 0.0))
+    return [hit for hit in hits.values() if hit.similarity >= request.threshold][: request.limit]
 
 
 def gather(engine: Searchable, filters: Sequence[Filter], request: Request) -> list[Evidence]:
@@ -121,9 +129,17 @@ def gather(engine: Searchable, filters: Sequence[Filter], request: Request) -> l
     for query, scale in zip(queries, scales, strict=True):
         for kind in SHOWN_KINDS:
             candidates = _pooled([next(answers) for _ in by_kind[kind]])
+            if left_out := request.left_out:
+                rows = [row for row in candidates.rows if _ids_shown_with(row)[0] not in left_out]
+                candidates = replace(candidates, rows=rows)
             if candidates.rows:
                 found.append(Evidence(query, kind, candidates, scale))
     return found
+
+
+def _ids_shown_with(row: Candidate) -> tuple[str, ...]:
+    """The first is the id that a caller gets."""
+    return turn_ids(row.id) if row.traits & _CAPTURED else (row.id,)
 
 
 def _of_kind(filters: Sequence[Filter], kind: Kind) -> list[Filter]:
@@ -143,7 +159,8 @@ def _scale(query: Query, request: Request) -> Scale | None:
 
 
 def _probe(query: Query, scale: Scale | None, request: Request) -> Probe:
-    seeds = max(SEEDS, request.limit)
+    # The rows that are left out are often the nearest.
+    seeds = max(SEEDS, request.limit) + min(SEEDS, len(request.left_out))
     if request.vectors_only and scale:
         return Probe(scale.vector, (), seeds=seeds, reach=0)
     period = query.bounds and (query.bounds[0], query.bounds[1] + timedelta(DAYS_AFTER))
@@ -179,9 +196,13 @@ def _shortlist(
     best: dict[str, _Scored] = {}
     for evidence in found:
         allowed = (row for row in _ranked(evidence, request) if among is None or row.id in among)
-        for row in islice(allowed, count):
-            if row.id not in best or best[row.id].similarity < row.similarity:
-                best[row.id] = row
+        seen: set[str] = set()
+        for row in allowed:
+            seen.add(id := row.ids[0])
+            if id not in best or best[id].similarity < row.similarity:
+                best[id] = row
+            if len(seen) == count:
+                break
     room = dict.fromkeys(SHOWN_KINDS, count) | (_MOST_UNASKED if request.unasked else {})
     rows: list[_Scored] = []
     for row in sorted(best.values(), key=lambda row: -row.similarity):

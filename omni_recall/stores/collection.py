@@ -1,6 +1,6 @@
 """A store that can be listed and searched. Memories, profiles and instructions use it as it is."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Sequence, Set
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
@@ -37,6 +37,7 @@ class Query:
     other_texts: Sequence[str] = ()  # searched for too; a row counts for its best
     with_standing: bool = False  # profiles and instructions are searched along with memories
     unasked: bool = False  # it comes from a prompt, which mostly needs no memory at all
+    left_out: Set[str] = frozenset()  # ids of notes and exchanges that must not compete
 
 
 class Collection:
@@ -86,6 +87,7 @@ class Collection:
             else None,
             explain=query.explain,
             unasked=query.unasked,
+            left_out=query.left_out,
         )
         stores = (where.store, *(_STANDING if query.with_standing else ()))
         found = find(self._rows, [replace(where, store=store) for store in stores], request)

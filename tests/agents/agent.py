@@ -36,6 +36,11 @@ def eventually(look, seconds=30):
     return found
 
 
+def holds_no_memory(opening):
+    """Only the frame, and the line that asks the agent to remember."""
+    return len(opening.splitlines()) == 3 and "`remember`" in opening
+
+
 class Conversation:
     """Speaks as Claude Code does. `fire(event, stdin)` runs a hook and returns its stdout."""
 

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from omni_recall.agents.hooks.frame import framed
-from tests.agents.agent import eventually, repository
+from tests.agents.agent import eventually, holds_no_memory, repository
 from tests.shell import COMMAND
 
 PORT = "The staging database listens on port 6543"
@@ -48,7 +48,7 @@ def test_the_opening_fits_and_keeps_instructions_first(user_shell, converse):
 
 def test_a_memory_is_shown_once_until_the_context_is_emptied(shell, converse, home):
     talk = converse(shell)
-    assert talk.start() == ""
+    assert holds_no_memory(talk.start())
     shell("sync", PORT)
     shell("sync-nsfw", "My private staging database listens on port 7777")
     assert talk.ask("Write a haiku about autumn leaves") == ""
@@ -64,7 +64,7 @@ def test_a_memory_is_shown_once_until_the_context_is_emptied(shell, converse, ho
     assert PORT not in talk.start("compact") and PORT in talk.ask(ASK_PORT)
 
     kept = list((home / "data" / "conversations").iterdir())
-    assert all(word.startswith("m-") for path in kept for word in path.read_text().split())
+    assert all(word.startswith(("m-", "-")) for path in kept for word in path.read_text().split())
     for path in kept:
         os.utime(path, (0, 0))
     converse(shell).start()
@@ -120,7 +120,7 @@ def test_outside_git_a_capture_stays_with_its_folder(shell, converse, project, t
     talk.ask(DECISION)
     talk.reply("Done.")
     eventually(lambda: stored(shell, folder))
-    assert converse(shell, project).start() == converse(shell, tmp_path).start() == ""
+    assert all(holds_no_memory(converse(shell, each).start()) for each in (project, tmp_path))
     assert "RabbitMQ" in converse(shell, repository(folder)).start()
 
 

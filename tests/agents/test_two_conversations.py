@@ -5,7 +5,7 @@ import os
 import subprocess
 
 from omni_recall.agents.hooks import EVENTS
-from tests.agents.agent import Conversation, connected, eventually, git, repository
+from tests.agents.agent import Conversation, connected, eventually, git, holds_no_memory, repository
 from tests.conftest import ENGINES, on
 
 DECISION = "We decided to use RabbitMQ for the order queue, because we need delayed retries."
@@ -32,10 +32,10 @@ def test_a_decision_comes_back_unasked_and_only_in_its_project(
 
     git(project, "worktree", "add", "-q", worktree := tmp_path / "feature")
     already_open = Conversation(fire, worktree, tmp_path)
-    assert already_open.start() == ""
+    assert holds_no_memory(already_open.start())
 
     first = Conversation(fire, project, tmp_path)
-    assert first.start() == ""
+    assert holds_no_memory(first.start())
     first.ask(DECISION)
     first.reply("Understood. I will set up the exchange.")
     with tools(project) as call:
@@ -51,7 +51,7 @@ def test_a_decision_comes_back_unasked_and_only_in_its_project(
 
     namesake = repository(tmp_path / "elsewhere" / project.name)
     stranger = Conversation(fire, namesake, tmp_path)
-    assert stranger.start() == stranger.ask(QUESTION) == ""
+    assert holds_no_memory(stranger.start()) and stranger.ask(QUESTION) == ""
     with tools(namesake) as call:
         assert call("search", query=QUESTION)["results"] == call("context")["recent_memories"] == []
         assert "RabbitMQ" in str(call("search", query=QUESTION, scope="all"))

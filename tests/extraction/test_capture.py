@@ -184,5 +184,5 @@ def test_extract_says_that_it_redacted_but_a_hook_leaves_no_complaint(open_shell
     path = session("a", "I prefer tea, and my pw is " + "Jc5s" * 2, "Ok.")
     assert "Replaced 1 secret" in shell.run("extract", path, "--dry-run").stderr
     shell("hook", "stop", stdin=json.dumps({"session_id": "a", "transcript_path": str(path)}))
-    wait_until(lambda: list(home.rglob("*.shown")))  # the hook's last step
+    wait_until(lambda: list(home.rglob("*.own")))  # the hook's last step
     assert "[redacted]" in shell("fetch", "none") and not list(home.rglob("hooks/*"))

@@ -1,7 +1,8 @@
-"""Extracts from a conversation into its project's scope."""
+"""Captures a conversation into its project's scope."""
 
 import json
 import time
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,25 +10,41 @@ import orjson
 
 from omni_recall.agents.hooks.conversations import Conversation
 from omni_recall.agents.hooks.payload import Payload
-from omni_recall.agents.hooks.transcript_tail import tail
 from omni_recall.api.memory import Memory
+from omni_recall.capture.tail import tail
 from omni_recall.capture.transcripts.injected import without_injected
+from omni_recall.errors import InputError
 from omni_recall.text.private import without_private
 
 _LAG_SECONDS, _POLL_SECONDS = 2, 0.05
+_PATIENCE = 1.5
 _ENDING = 40
 
 
 def capture_transcript(memory: Memory, payload: Payload, conversation: Conversation) -> None:
     if not payload.transcript:  # the user chose not to keep this conversation
         return
-    scope = conversation.scope_of(payload.transcript, memory.project[0])
-    complete = _wait_for(payload.last_message, payload.transcript)
-    _extract(memory, payload.transcript, scope, conversation)
     # The transcript may lack the prompt too, so the prompt hook's word on it counts as well.
-    if not complete and not conversation.discretion().withholding:
-        reply = _turn("assistant", payload.last_message)
-        _extract(memory, reply, scope, conversation, str(payload.transcript))
+    is_withheld = conversation.discretion().withholding
+    complete = _wait_for(payload.last_message, payload.transcript)
+    with conversation.capturing(payload.transcript):
+        scope = conversation.scope_of(payload.transcript, memory.project[0])
+        conversation.add_own(memory.capture(payload.transcript, scope=scope))
+        if not complete and not is_withheld:
+            reply = _turn("assistant", payload.last_message)
+            conversation.add_own(
+                memory.capture(reply, scope=scope, follows=str(payload.transcript))
+            )
+
+
+def catch_up(memory: Memory, payload: Payload, conversation: Conversation) -> None:
+    """After a compaction: waits for the capture that began before it, or takes what that missed.
+    The client is waiting too, so a conversation that was never captured is left to `stop`."""
+    if transcript := payload.transcript:
+        with suppress(TimeoutError, InputError), conversation.capturing(transcript, _PATIENCE):
+            if conversation.own():
+                scope = conversation.scope_of(transcript, memory.project[0])
+                conversation.add_own(memory.capture(transcript, scope=scope))
 
 
 def searchable_part(payload: Payload, conversation: Conversation) -> str:
@@ -50,20 +67,8 @@ def searchable_part(payload: Payload, conversation: Conversation) -> str:
 def capture_prompt(memory: Memory, payload: Payload, conversation: Conversation) -> None:
     """For Cursor, which documents the prompt but not its transcript's format."""
     if payload.prompt.strip():
-        prompt = _turn("user", payload.prompt)
-        _extract(memory, prompt, memory.project[0], conversation, payload.session or None)
-
-
-def _extract(
-    memory: Memory,
-    source: Path | bytes,
-    scope: str,
-    conversation: Conversation,
-    follows: str | None = None,
-) -> None:
-    stored = memory.extract(source, scope=scope, follows=follows)["memories"]
-    # What was said in this conversation need not be shown back to it.
-    conversation.add_shown(item["id"] for item in stored)
+        prompt, session = _turn("user", payload.prompt), payload.session or None
+        conversation.add_own(memory.capture(prompt, scope=memory.project[0], follows=session))
 
 
 def _turn(role: str, text: str) -> bytes:

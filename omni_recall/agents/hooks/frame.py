@@ -1,6 +1,6 @@
 """Recalled text as the model sees it: a dated line each, in a frame that none can close."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 
 from omni_recall import showing
 from omni_recall.records import Store
@@ -33,7 +33,7 @@ _STANDING = {
 }
 _HEADINGS = (_INSTRUCTIONS, _PROFILE, _AGENT_INSTRUCTIONS, _MEMORIES, _TURNS, _CHUNKS)
 # One long entry must not crowd out the rest.
-LONGEST_MEMORY, LONGEST_INSTRUCTION = 600, 4000
+LONGEST_MEMORY, LONGEST_EXCHANGE, LONGEST_INSTRUCTION = 600, 1200, 4000
 
 
 def framed(items: Sequence[Item], query: str | None = None) -> str:
@@ -43,9 +43,9 @@ def framed(items: Sequence[Item], query: str | None = None) -> str:
 
 
 def arranged(
-    items: Sequence[Item], lines: Mapping[str, str], omitted: int = 0, documents: str = ""
+    items: Sequence[Item], lines: Mapping[str, str], omitted: int = 0, closing: Sequence[str] = ()
 ) -> str:
-    """As `framed`, with each item's line already written."""
+    """As `framed`, with each item's line already written, and more lines to close with."""
     sections: dict[str, list[Item]] = {heading: [] for heading in _HEADINGS}
     headings: dict[str, str] = {}
     for item in showing.corrections_first(items):
@@ -59,14 +59,15 @@ def arranged(
         previous = None
         body += [heading] if members else []
         for item in members:
-            body.append(lines[item["id"]] + _outdated_mark(item, previous, headings))
+            body.append(lines[item["id"]] + outdated_mark(item, previous, headings))
             previous = item["id"]
-    return _enclosed([*body, _inert(redact(documents))] if documents else body, omitted)
+    return _enclosed([*body, *(_inert(redact(line)) for line in closing if line)], omitted)
 
 
 def line(item: Item, query: str | None = None, longest: int | None = None) -> str:
     """A long item is shown by the part that matches the query."""
     is_memory = Store.of(item["id"]) is Store.MEMORIES
+    longest = longest or (LONGEST_EXCHANGE if item.get("captured") else None)
     longest = longest or (LONGEST_MEMORY if is_memory else LONGEST_INSTRUCTION)
     content = redact(showing.body(item))  # it may have been stored with a secret in it
     if len(content) > longest:
@@ -83,7 +84,7 @@ def _heading(item: Item) -> str:
     return _TURNS if item["kind"] == "conversation" else _MEMORIES
 
 
-def _outdated_mark(item: Item, previous: str | None, shown: Mapping[str, str]) -> str:
+def outdated_mark(item: Item, previous: str | None, shown: Container[str]) -> str:
     correction = item.get("corrected_by")
     if not correction:
         return ""

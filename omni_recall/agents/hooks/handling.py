@@ -54,22 +54,27 @@ def _run(payload: Payload, console: Console, connections: Connections) -> None:
     def answer(recalled: recalling.Recalled) -> None:
         conversation.add_shown(recalled.ids)  # first, since the next hook may follow at once
         try:
-            console.write_output(payload.answer(recalled.text))
+            console.write_output(payload.answer(recalled.text, recalled.notice))
         except ConnectionError:  # too late, so nothing was shown
             conversation.reset_shown(conversation.shown() - set(recalled.ids))
 
     if payload.event == "session-start":
+        memory = open_memory()
+        if payload.source == "compact":
+            capturing.catch_up(memory, payload, conversation)
         if payload.source in _EMPTIED_BY:
-            conversation.reset_shown()
-        answer(opening(memory := open_memory(), payload))
+            conversation.empty_context()
+        paused = memory.is_paused()
+        answer(recalling.NOTHING if paused else opening(memory, payload, conversation))
         conversation.prune_others()
-        recalling.warm_up(memory)
+        if not paused:
+            recalling.warm_up(memory)
     elif payload.event == "prompt":
         answer(recalling.relevant(memory := open_memory(), payload, conversation))
         if payload.from_cursor:
             capturing.capture_prompt(memory, payload, conversation)
     else:
-        answer(recalling.Recalled("", []))
+        answer(recalling.NOTHING)
         if not payload.from_cursor:
             capturing.capture_transcript(open_memory(), payload, conversation)
 

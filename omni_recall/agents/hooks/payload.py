@@ -27,15 +27,17 @@ class Payload:
     last_message: str
     from_cursor: bool
 
-    def answer(self, context: str) -> bytes:
+    def answer(self, context: str, notice: str = "") -> bytes:
         if not context:
             return b"\n"
         if self.from_cursor:
             onward = {"continue": True} if self.event == "prompt" else {}
-            answer: Json = {**onward, "additional_context": context}
+            answer: Json = {**onward, "additional_context": f"{context}\n{notice}".strip()}
         else:
             specific = {"hookEventName": EVENTS[self.event], "additionalContext": context}
-            answer = {"hookSpecificOutput": specific}
+            answer = {"hookSpecificOutput": specific} | (
+                {"systemMessage": notice} if notice else {}
+            )
         return orjson.dumps(answer) + b"\n"
 
     def size(self, context: str) -> int:

@@ -5,8 +5,9 @@ from datetime import datetime
 
 from omni_recall.backends.candidates import Probe
 from omni_recall.backends.engine import Changes, Filter, Read
-from omni_recall.capture.identity import note_id, retraction_key
+from omni_recall.capture.identity import exchange_id, note_id, retraction_key
 from omni_recall.capture.privacy.screening import states
+from omni_recall.exchanges import turn_ids
 from omni_recall.lifecycle.editing import forget
 from omni_recall.lifecycle.purging import purge
 from omni_recall.records import Origin, Store, digest
@@ -17,13 +18,20 @@ _PAGE = 32
 _CANDIDATES = 200
 
 
-def erase_turns(workspace: Workspace, identities: Collection[str]) -> int:
-    """Returns how many notes went. No copy of the conversation will store these turns either."""
+def bar_turns(workspace: Workspace, identities: Collection[str]) -> None:
+    """No later run will store these turns, from any copy of the conversation."""
     workspace.engine.commit(Changes(tombstones=[*map(retraction_key, identities)]))
-    stored: list[str] = []
+
+
+def erase_turns(workspace: Workspace, scope: str, identities: Collection[str]) -> int:
+    """Returns how many rows went."""
+    bar_turns(workspace, identities)
+    captured = [id for each in identities for id in turn_ids(exchange_id(each))]
+    stored = [row.id for row in workspace.read(Filter(Store.MEMORIES, None, ids=captured))]
     first = 0
     while identities:
-        ids = {note_id(each, n): each for each in identities for n in range(first, first + _PAGE)}
+        numbers = range(first, first + _PAGE)
+        ids = {note_id(scope, each, number): each for each in identities for number in numbers}
         found = [row.id for row in workspace.read(Filter(Store.MEMORIES, None, ids=[*ids]))]
         stored += found
         identities, first = {ids[each] for each in found}, first + _PAGE
@@ -33,7 +41,7 @@ def erase_turns(workspace: Workspace, identities: Collection[str]) -> int:
 
 
 def hide_fact(workspace: Workspace, subject: str, request: str, asked_at: datetime) -> int:
-    """Forgets the captured notes that state it. Once for each request, as `recover` may follow."""
+    """Forgets what was captured that states it. Once for each request: `recover` may follow."""
     done = digest(f"forgot {request} {subject}")
     if workspace.engine.tombstones([done]):
         return 0

@@ -1,8 +1,9 @@
 """Follows a conversation turn by turn, and decides which turns may be remembered."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 from omni_recall.capture.privacy.opt_outs import OptOut, back_on_record, opt_out
 from omni_recall.capture.privacy.wording import SIMPLIFIED
@@ -23,13 +24,15 @@ class Discretion:
     withholding: bool = False  # the exchange in progress
     answered: bool = True
     exchange: list[str] = field(default_factory=list)  # the identities of its turns
+    unclosed: str = ""  # the identity of its first turn, until the closing text comes
 
-    def hear(self, text: str) -> tuple[str, OptOut | None]:
+    def hear(self, text: str, mid_work: bool = False) -> tuple[str, OptOut | None]:
         """Takes in a turn of the user's. Returns what may be kept of it, and what it asks."""
         if self.off_record and (start := back_on_record(text)) is not None:
             self.off_record, self.answered, text = False, True, text[start:]
         request = opt_out(text)
         hidden = bool(request) or self.off_record or self.skips_next
+        hidden = hidden or (mid_work and self.withholding)
         # One reply may answer several turns, and repeat any of them.
         self.withholding = hidden or (self.withholding and not self.answered)
         self.answered = False
@@ -38,11 +41,20 @@ class Discretion:
         return "" if hidden else text, request
 
 
+class Heard(NamedTuple):
+    turn: Turn  # if it is withheld, it has no text
+    identity: str
+    opened_by: str  # the identity of its exchange's first turn
+
+    def withheld(self) -> "Heard":
+        return self._replace(turn=replace(self.turn, text="", question=""))
+
+
 @dataclass(slots=True)
 class Screened:
-    turns: list[Turn] = field(default_factory=list)  # a withheld one has no text
+    heard: list[Heard] = field(default_factory=list)
     retracted: set[str] = field(default_factory=set)  # identities, perhaps from earlier runs
-    subjects: list[tuple[Turn, str]] = field(default_factory=list)  # facts to forget
+    subjects: list[tuple[Heard, str]] = field(default_factory=list)  # facts to forget
     ended: set[str] = field(default_factory=set)  # threads of which nothing earlier may stay
 
 
@@ -64,28 +76,38 @@ def screen(
     for turn, identity in zip(turns, identities, strict=True):
         discretion = discretion_of(turn)
         if turn.role == "assistant":
+            text = "" if discretion.withholding else without_private(turn.text)
+            heard = Heard(replace(turn, text=text), identity, discretion.unclosed or identity)
             discretion.answered = True
             discretion.exchange += identity, undated_identity(turn)
-            text = "" if discretion.withholding else without_private(turn.text)
+            if turn.mid_work:
+                discretion.unclosed = heard.opened_by
+            elif identity != undated_identity(turn):  # or the transcript has yet to close it
+                discretion.unclosed = ""
         else:
-            text, request = discretion.hear(turn.text)
+            text, request = discretion.hear(turn.text, turn.mid_work)
+            joins = turn.mid_work and bool(discretion.unclosed)
+            discretion.unclosed = discretion.unclosed if joins else identity
+            heard = Heard(replace(turn, text=text), identity, discretion.unclosed)
             so_far = exchanges.setdefault(thread_of(turn), [])
             if request:
-                screened.retracted.update(discretion.exchange if request.previous else ())
-                screened.subjects += ((turn, subject) for subject in request.subjects)
+                screened.retracted.update(discretion.exchange if request.previous or joins else ())
+                screened.retracted.update(_named_exchanges(request, so_far))
+                screened.subjects += ((heard, subject) for subject in request.subjects)
                 if request.everything:
                     screened.ended.add(thread_of(turn))
-                for said, exchange in so_far if request.everything or request.subjects else ():
-                    if request.everything or any(states(said, s) for s in request.subjects):
-                        screened.retracted.update(exchange)
-            discretion.exchange = [identity]
+            if not joins:
+                discretion.exchange = []
+            discretion.exchange.append(identity)
             so_far.append((turn.text, discretion.exchange))
-        screened.turns.append(replace(turn, text=text))
-    screened.turns = [
-        replace(turn, text="") if identity in screened.retracted else turn
-        for turn, identity in zip(screened.turns, identities, strict=True)
-    ]
+        screened.heard.append(heard)
     return screened
+
+
+def _named_exchanges(request: OptOut, so_far: list[tuple[str, list[str]]]) -> Iterator[str]:
+    for said, identities in so_far if request.everything or request.subjects else ():
+        if request.everything or any(states(said, subject) for subject in request.subjects):
+            yield from identities
 
 
 def states(text: str, subject: str) -> bool:

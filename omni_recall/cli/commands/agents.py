@@ -45,3 +45,19 @@ def setup(
         status, heading = "registered", f"SUCCESS: set up {client}; restart it"
     lines = (f"  {file['path']}: {file['change']}" for file in files)
     return Reply({"status": status, "files": files}, "\n".join([heading, *lines]))
+
+
+@command("pause", "Turn the hooks off for this project")
+def pause(call: Call) -> Reply:
+    if not call.memory.pause():
+        return Reply({"status": "unchanged"}, "SKIP: this project is paused already")
+    text = "SUCCESS: paused this project; hooks show and keep nothing until `omni-recall resume`"
+    return Reply({"status": "paused"}, text)
+
+
+@command("resume", "Turn the hooks on again for this project")
+def resume(call: Call) -> Reply:
+    if not call.memory.resume():
+        return Reply({"status": "unchanged"}, "SKIP: this project is not paused")
+    text = "SUCCESS: resumed this project; what was said in the pause is never kept"
+    return Reply({"status": "resumed"}, text)

@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 from omni_recall.capture.privacy.screening import Discretion
-from omni_recall.capture.transcripts import parse_transcript
+from omni_recall.capture.transcripts import Turn, parse_transcript
 from omni_recall.capture.transcripts.injected import without_injected
 from omni_recall.errors import InputError
 from omni_recall.text.private import without_private
@@ -23,18 +23,23 @@ def tail(path: Path) -> bytes:
     return lines.partition(b"\n")[2] if start else lines
 
 
+def last_turns(path: Path) -> list[Turn]:
+    """They serve only as context, so a file that cannot be read has none."""
+    try:
+        return parse_transcript(tail(path) + b"\n")
+    except (InputError, OSError):
+        return []
+
+
 def exchange_before(prompt: str, path: Path) -> str:
     """The user's last turn and the last word of the reply, unless they were off the record."""
-    try:
-        turns = parse_transcript(tail(path) + b"\n")
-    except (InputError, OSError):  # the prompt can still be searched for alone
-        return ""
+    turns = last_turns(path)
     if turns and turns[-1].role == "user" and turns[-1].text == without_injected(prompt):
         turns.pop()
     discretion, said, reply = Discretion(), "", ""
     for turn in turns:
         if turn.role == "user":
-            said, reply = discretion.hear(turn.text)[0], ""
+            said, reply = discretion.hear(turn.text, turn.mid_work)[0], ""
         else:
             discretion.answered, reply = True, without_private(turn.text)
     return "" if discretion.withholding else f"{said[:_BORROWED]} {reply}".strip()

@@ -1,0 +1,65 @@
+"""What one run over a transcript leaves in the store for the next: where it stopped, and what the
+user had asked not to be kept."""
+
+import json
+from dataclasses import asdict
+from pathlib import Path
+
+from omni_recall.backends.engine import Changes
+from omni_recall.capture.options import Options
+from omni_recall.capture.privacy.screening import Discretion, thread_of
+from omni_recall.capture.transcripts import Transcript, Turn
+from omni_recall.records import digest
+from omni_recall.storage.workspace import Workspace
+
+
+class Bookmark:
+    def __init__(self, workspace: Workspace, path: Path | None, options: Options) -> None:
+        self._engine, self._path = workspace.engine, path
+        self._is_kept = bool(path or options.follows)
+        # Each reader keeps other things, so one's progress must not count as another's.
+        hooks = digest(f"{path or options.follows} {options.scope} {options.verbatim}")
+        if options.live:
+            self._name = hooks
+        elif options.exchanges:
+            self._name = f"backfill {hooks} {workspace.captures_conversations}"
+        else:
+            self._name = f"extract {hooks}"
+        self._saved_as = self._name
+        self.place = self._read("bookmark") if path else None
+        if path and not self.place and not options.exchanges:
+            self._saved_as = hooks  # they have extracted that much, and format 1 had only this one
+            self.place = self._read("bookmark")
+        self._threads: dict[str, Discretion] = {}
+        self._only_thread: str | None = None
+
+    def take_up(self, transcript: Transcript) -> None:
+        """Loads the discretion of each conversation that these turns continue."""
+        saved = self._read("discretion") if self._is_kept and transcript.turns else None
+        for name, fields in json.loads(saved or "{}").items():
+            self._threads[name] = Discretion(**fields)
+        if self._path:
+            # One that is read from its start begins afresh.
+            resumed = {thread_of(turn) for turn in transcript.earlier}
+            for name in {thread_of(turn) for turn in transcript.turns} - resumed:
+                self._threads.pop(name, None)
+        elif self._threads:
+            self._only_thread = next(reversed(self._threads))
+
+    def discretion(self, turn: Turn) -> Discretion:
+        return self._threads.setdefault(self._only_thread or thread_of(turn), Discretion())
+
+    def save(self, transcript: Transcript) -> None:
+        meta = {}
+        if self._path and transcript.bookmark != self.place:
+            meta[f"bookmark {self._name}"] = transcript.bookmark
+        if self._is_kept and transcript.turns:
+            threads = {name: asdict(each) for name, each in self._threads.items()}
+            meta[f"discretion {self._name}"] = json.dumps(threads)
+        elif meta and self._saved_as != self._name:
+            return  # without its discretion, the place would be of no use
+        if meta:
+            self._engine.commit(Changes(meta=meta))
+
+    def _read(self, what: str) -> str | None:
+        return self._engine.meta(f"{what} {self._saved_as}")

@@ -1,0 +1,156 @@
+"""One run over a transcript: reads what is new, leaves out what the user does not want kept, and
+stores notes and exchanges."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+from omni_recall.capture.bookmarks import Bookmark
+from omni_recall.capture.exchanges import ExchangeKeeper, exchanges_of
+from omni_recall.capture.identity import identities, retraction_key, taken, wording_key
+from omni_recall.capture.notes import NoteKeeper
+from omni_recall.capture.options import Options
+from omni_recall.capture.pauses import Pauses
+from omni_recall.capture.privacy.redacting import redacted
+from omni_recall.capture.privacy.retracting import bar_turns, erase_turns, hide_fact
+from omni_recall.capture.privacy.screening import Heard, Screened, screen, thread_of
+from omni_recall.capture.rows import Rows
+from omni_recall.capture.tail import last_turns
+from omni_recall.capture.transcripts import Transcript, Turn, parse_transcript, read_transcript
+from omni_recall.feedback import remark
+from omni_recall.results import Extraction, to_item
+from omni_recall.storage.workspace import Workspace, retrying
+from omni_recall.text.redaction import MARK
+
+__all__ = ["Options", "capture", "extract"]
+
+
+class Capture(NamedTuple):
+    report: Extraction
+    exchanges: list[str]  # the ids of all that were read, new or not
+
+
+def extract(workspace: Workspace, source: Path | bytes, options: Options) -> Extraction:
+    return capture(workspace, source, options).report
+
+
+def capture(workspace: Workspace, source: Path | bytes, options: Options) -> Capture:
+    path = source if isinstance(source, Path) else None
+    bookmark = Bookmark(workspace, path, options)
+    if isinstance(source, bytes):
+        transcript = Transcript(parse_transcript(source, options.encoding), "")
+    else:
+        transcript = read_transcript(source, bookmark.place, options.encoding)
+    bookmark.take_up(transcript)
+    # Before the screening, which changes the discretion.
+    earlier = [
+        replace(turn, text="") if bookmark.discretion(turn).withholding else turn
+        for turn in transcript.earlier
+    ]
+    undated_identity = partial(wording_key, "reply", str(path or options.follows))
+    known_as = identities(transcript.turns, from_file=bool(path))
+    if options.follows and not path:
+        known_as = [
+            undated_identity(turn) if turn.role == "assistant" and not turn.time else each
+            for turn, each in zip(transcript.turns, known_as, strict=True)
+        ]
+    screened = screen(transcript.turns, known_as, bookmark.discretion, undated_identity)
+    if screened.ended and path and bookmark.place:
+        screened.retracted |= _read_earlier(path, screened.ended, options) - set(known_as)
+    if not options.dry_run:
+        _take_back(workspace, screened, options)
+    heard = _permitted(workspace, screened, options)
+    heard = _redacted(heard, transcript.turns, _context(source, bookmark, options))
+
+    rows = Rows(options.scope, options.origin, path, workspace.clock())
+    exchanges = exchanges_of(heard) if options.exchanges else []
+    keeper = ExchangeKeeper(workspace, rows, exchanges, undated_identity)
+    # Notes first: an exchange that is stored counts as read.
+    notes, known = NoteKeeper(workspace, options, rows).keep(
+        keeper.untaken() if exchanges else heard, earlier
+    )
+    report = Extraction(
+        dry_run=options.dry_run, turns=len(heard), memories=[*map(to_item, notes)], known=known
+    )
+    if options.exchanges:
+        keeps = workspace.captures_conversations
+        report["exchanges"] = keeper.keep(options.dry_run) if keeps else 0
+    if not options.dry_run and not any(_is_too_old(turn, options) for turn in transcript.turns):
+        bookmark.save(transcript)
+    return Capture(report, [exchange.id for exchange in exchanges])
+
+
+def _read_earlier(path: Path, threads: set[str], options: Options) -> set[str]:
+    """The identities of these threads' turns, from the start of the file."""
+    turns = read_transcript(path, None, options.encoding).turns
+    known_as = zip(turns, identities(turns, from_file=True), strict=True)
+    return {each for turn, each in known_as if thread_of(turn) in threads}
+
+
+def _take_back(workspace: Workspace, screened: Screened, options: Options) -> None:
+    erased = hidden = 0
+    if options.paused and screened.heard:
+        bar_turns(workspace, [each.identity for each in screened.heard])
+    if screened.retracted:
+        erased = retrying(partial(erase_turns, workspace, options.scope, screened.retracted))
+    for request, subject in screened.subjects:
+        asked_at = request.turn.time or workspace.clock()
+        hidden += retrying(partial(hide_fact, workspace, subject, request.identity, asked_at))
+    if erased or hidden:
+        remark(f"As the conversation asked, {erased} row(s) were erased and {hidden} forgotten.")
+
+
+def _permitted(workspace: Workspace, screened: Screened, options: Options) -> list[Heard]:
+    """Withholds what was taken back, here or in a copy, or said in a pause, and the replies."""
+    barred = retrying(
+        partial(taken, workspace, [retraction_key(h.identity) for h in screened.heard])
+    )
+    pauses = Pauses(workspace.settings.storage.data_folder, [options.scope])
+    paused = pauses.all() if options.exchanges else []
+
+    def is_barred(each: Heard) -> bool:
+        if options.paused or each.identity in screened.retracted:
+            return True
+        time = each.turn.time
+        was_paused = time is not None and any(pause.covers(time) for pause in paused)
+        return was_paused or retraction_key(each.identity) in barred
+
+    silenced = set()  # exchanges, from that turn on
+    heard = []
+    for each in screened.heard:
+        if is_barred(each):
+            silenced.add(each.opened_by)
+        heard.append(each.withheld() if each.opened_by in silenced else each)
+    if withheld := sum(not each.turn.text for each in heard):
+        remark(
+            f"Left out {withheld} turn(s) that were private or not to be remembered. "
+            "`sync-nsfw` stores a private fact encrypted."
+        )
+    old = {each.opened_by for each in heard if _is_too_old(each.turn, options)}
+    return [each.withheld() if each.opened_by in old else each for each in heard]
+
+
+def _is_too_old(turn: Turn, options: Options) -> bool:
+    return bool(options.since and turn.time and turn.time < options.since)
+
+
+def _context(source: Path | bytes, bookmark: Bookmark, options: Options) -> list[Turn]:
+    """Turns that earlier runs read, whose secrets a new one may repeat."""
+    if isinstance(source, Path):
+        return last_turns(source) if bookmark.place else []
+    return last_turns(Path(options.follows)) if options.live and options.follows else []
+
+
+def _redacted(heard: list[Heard], said: Sequence[Turn], earlier: Sequence[Turn]) -> list[Heard]:
+    """`said` has the text of the withheld turns too, which may give a secret away."""
+    turns = [each.turn if each.turn.text else turn for each, turn in zip(heard, said, strict=True)]
+    pairs = list(zip(heard, redacted(turns, earlier), strict=True))
+    kept = [(each.turn.text, turn.text) for each, turn in pairs if each.turn.text]
+    if secrets := sum(after.count(MARK) - before.count(MARK) for before, after in kept):
+        remark(
+            f"Replaced {secrets} secret(s) in the conversation with {MARK}. "
+            "`sync-vault KEY -` stores one encrypted."
+        )
+    return [each._replace(turn=turn) if each.turn.text else each.withheld() for each, turn in pairs]
