@@ -115,9 +115,12 @@ class Changes:
     dimensions: int | None = None  # drop every vector, and take this size from now on
     recount: bool = False  # make term statistics and indexes again from the rows' terms
     scrub: bool = False  # also clear deleted text out of free pages and logs
-    # Opaque keys that stand for what must not come back. They outlast the rows.
+    # Keys that stand for what must not come back. They outlast the rows, as keyed hashes.
     tombstones: list[str] = field(default_factory=list)
     lifted: list[str] = field(default_factory=list)  # tombstones to remove
+    # The same two as they are stored, for engines and for copying a store; see salts.py.
+    hashes: list[str] = field(default_factory=list)
+    lifted_hashes: list[str] = field(default_factory=list)
     # Applied in this order: rows that lose their links and wait, rows that wait no more, new links.
     unlinked: list[str] = field(default_factory=list)
     linked: list[str] = field(default_factory=list)
@@ -172,7 +175,7 @@ class Contents(NamedTuple):
 
     rows: Readable
     meta: dict[str, str]  # without the engine's own
-    tombstones: list[str]
+    tombstones: list[str]  # hashed, under the salts in `meta`
     upgraded: Callable[[Record], Record]  # gives a row as the current format would hold it
 
 

@@ -32,7 +32,7 @@ def pages(source: Contents, least_version: int = 0, resize: bool = False) -> Ite
             )
             where = where.added_since(rows)
     # Last, since storing a row lifts its tombstone and drops its links.
-    yield Changes(tombstones=source.tombstones, links=links)
+    yield Changes(hashes=source.tombstones, links=links)
 
 
 class WithoutCaptured:

@@ -171,4 +171,6 @@ class Collection:
 
     def _is_new(self, where: Filter) -> bool:
         """A search of a store that never held anything is no reason to download a model."""
+        if self.workspace.settings.embeddings.provider == "none":
+            return False
         return not self.workspace.engine.facts().space and not self.workspace.read(where, 1)

@@ -23,8 +23,9 @@ from omni_recall.backends.markdown.loader import Loader
 from omni_recall.backends.markdown.marker import FORMAT, MARKER, Marker, marker_text, read_marker
 from omni_recall.backends.markdown.planner import EditPlanner
 from omni_recall.backends.markdown.scanner import Scan, Scanner
-from omni_recall.backends.markdown.tombstones import DELETED, deletion_key
+from omni_recall.backends.markdown.tombstones import SALT, deletion_key
 from omni_recall.backends.migrations import Migration, rewritten
+from omni_recall.backends.salts import DELETED
 from omni_recall.backends.sqlite.file import BUSY_SECONDS
 from omni_recall.errors import DamagedStoreError, MissingStoreError, ReadOnlyError, StorageError
 from omni_recall.feedback import Listener, current_listener, notice
@@ -110,11 +111,11 @@ class MarkdownEngine:
             index = self._index
             with index.transaction(write=True):
                 changes, ids = self._with_changed_bullets(changes)
-                changes = _with_deletions_recorded(changes, ids)
-                keys = [*changes.tombstones, *changes.all_lifted()]
-                recorded = index.tombstones(keys)
+                changes = index.hashed(_with_deletions_recorded(changes, ids))
+                hashes = [*changes.hashes, *changes.lifted_hashes]
+                recorded = index.recorded_hashes(hashes)
                 index.commit(replace(changes, scrub=False))
-                toggled = recorded ^ index.tombstones(keys)
+                toggled = recorded ^ index.recorded_hashes(hashes)
                 if rekeyed := "key" in changes.meta:
                     self._require_readable_secrets()
                 erased = index.bullets("uid", [NO_ROW]) if changes.scrub else []
@@ -151,10 +152,11 @@ class MarkdownEngine:
                 index.replace(pages)
                 after = index.all_records()
                 ids = {uid for uid in {*before, *after} if _differ(before.get(uid), after.get(uid))}
-                deleted = {key for key in recorded if key.startswith(DELETED)}
-                deleted |= set(map(deletion_key, before.values()))
-                deleted -= set(map(deletion_key, after.values()))
-                index.commit(Changes(tombstones=list(deleted)))
+                own = [key for key in recorded if key.startswith((DELETED, SALT))]
+                index.commit(Changes(hashes=own))
+                present = set(map(deletion_key, after.values()))
+                deleted = set(map(deletion_key, before.values())) - present
+                index.commit(index.hashed(Changes(tombstones=[*deleted], lifted=[*present])))
                 self._write(ids, with_marker=True, tombstones=recorded ^ index.all_tombstones())
 
     @contextmanager

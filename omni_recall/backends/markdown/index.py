@@ -9,8 +9,9 @@ from typing import Literal, NamedTuple
 
 from omni_recall.backends.candidates import IndexEntry
 from omni_recall.backends.engine import Changes, Contents, Filter, Put, Read
-from omni_recall.backends.markdown.tombstones import DELETED
+from omni_recall.backends.markdown.tombstones import SALT
 from omni_recall.backends.migrations import Format, Migration
+from omni_recall.backends.salts import DELETED, SALTS, Salts
 from omni_recall.backends.sqlite.engine import SqliteEngine
 from omni_recall.backends.sqlite.schema import SqliteStatement
 from omni_recall.backends.sqlite.writes import set_tombstones
@@ -116,11 +117,18 @@ class Index(SqliteEngine):
         with self.transaction() as db:
             return {key for (key,) in db.execute("select key from omni_tombstones")}
 
-    def written_vault_ids(self) -> set[str]:
+    def written_ids(self) -> list[str]:
         with self.transaction() as db:
-            return {
-                uid for (uid,) in db.execute("select claim from bullets where claim glob 'vault:*'")
-            }
+            return [uid for (uid,) in db.execute("select distinct claim from bullets")]
+
+    def salts(self) -> Salts:
+        with self.transaction() as db:
+            lines = db.execute(f"select key from omni_tombstones where key glob '{SALT}*'")
+            return Salts(" ".join(key.removeprefix(SALT) for (key,) in lines))
+
+    def hashed(self, changes: Changes) -> Changes:
+        """What `commit` needs, if it is to record or lift tombstones."""
+        return self._as_stored(self.salts().applied(changes))
 
     def replace(self, pages: Callable[[Contents], Iterable[Changes]]) -> None:
         with self.transaction(write=True):
@@ -175,9 +183,7 @@ class Index(SqliteEngine):
         left unindexed, for the layer that knows how to find their terms."""
         with self.transaction(write=True) as db:
             puts = [Put(record, _NO_TERMS, fit) for record, fit in records]
-            # Only a line in a file lifts a tombstone.
-            kept = list(self.tombstones([record.id for record, _ in records]))
-            self.commit(Changes(puts, gone, tombstones=kept))
+            self.commit(Changes(puts, gone))
             # Versions start from the clock, so that one read from an earlier index never matches.
             version = time.time_ns() // 1000
             for store, own in by_store(record for record, _ in records).items():
@@ -187,12 +193,20 @@ class Index(SqliteEngine):
                     ((version, None if _searchable(r) else "", r.id) for r in own),
                 )
 
+    def _as_stored(self, changes: Changes) -> Changes:
+        """Hashes nothing by itself: only what goes into a file may record or lift a tombstone.
+        Salts are kept as the files have them, among the tombstones."""
+        meta = dict(changes.meta)
+        lines = [SALT + salt for salt in meta.pop(SALTS, "").split()]
+        return replace(changes, meta=meta, hashes=[*lines, *changes.hashes])
+
     def _contents(self, db: sqlite3.Connection) -> Contents:
         found = super()._contents(db)
-        return found._replace(
-            meta={name: value for name, value in found.meta.items() if name not in _OWN_KEYS},
-            tombstones=[key for key in found.tombstones if not key.startswith(DELETED)],
-        )
+        meta = {name: value for name, value in found.meta.items() if name not in _OWN_KEYS}
+        if salts := self.salts().text:
+            meta[SALTS] = salts
+        hashes = [key for key in found.tombstones if not key.startswith((DELETED, SALT))]
+        return found._replace(meta=meta, tombstones=hashes)
 
     def _pending(self, db: sqlite3.Connection) -> Sequence[Migration]:
         """Without rewrites: rows must say what the files do, and those have their own format."""

@@ -20,14 +20,14 @@ from omni_recall.backends.markdown.layout import place_of
 from omni_recall.backends.markdown.marker import MARKER
 from omni_recall.backends.markdown.text_files import TextFile, read_text_file
 from omni_recall.backends.markdown.tombstones import (
-    DELETED,
-    DELETED_SECRET,
+    SALT,
     counts_in,
     is_tombstone_file,
 )
+from omni_recall.backends.salts import DELETED
 from omni_recall.errors import InputError
 from omni_recall.feedback import checkpoint
-from omni_recall.records import SEARCHABLE_STATES, Record
+from omni_recall.records import SEARCHABLE_STATES, Record, Store
 
 
 class Loader:
@@ -47,9 +47,7 @@ class Loader:
         index.record_files([self._compare(path, changed[path]) for path in sorted(changed)])
         index.replace_bullets(self._gone, ())
         affected_ids = {*self._by_written_id, *(old.written_id for old in self._gone)}
-        affected_ids |= {key.removeprefix(DELETED) for key in self._tombstones_changed}
-        if any(key.startswith(DELETED_SECRET) for key in self._tombstones_changed):
-            affected_ids |= index.written_vault_ids()
+        affected_ids |= self._ids_with_changed_tombstones()
         unchanged_copies = index.bullets("written_id", affected_ids)
         for copy in unchanged_copies:
             self._revisit(copy)
@@ -72,6 +70,21 @@ class Loader:
         orphaned = {old.uid for old in (*self._gone, *unchanged_copies)} - {*wanted, NO_ROW}
         orphaned -= {kept.uid for kept in index.bullets("uid", orphaned)}
         self._store(wanted, orphaned)
+
+    def _ids_with_changed_tombstones(self) -> set[str]:
+        """A hash does not tell its id, so the id of each bullet is tried."""
+        if not (changed := self._tombstones_changed):
+            return set()
+        if any(key.startswith(SALT) for key in changed):  # it may arrive after its hashes
+            changed = changed | self._index.all_tombstones()
+        salts = self._index.salts()
+        return {
+            uid
+            for uid in self._index.written_ids()
+            # The index lacks the time that a vault key's tombstone takes in.
+            if uid.startswith(Store.VAULT.prefix)
+            or not changed.isdisjoint(salts.hashes((uid, DELETED + uid)))
+        }
 
     def _has_moved_on(self, copy: Record) -> bool:
         """Whether a reworded copy has since been written under its own id, or erased."""

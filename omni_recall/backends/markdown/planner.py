@@ -64,12 +64,17 @@ class EditPlanner:
         self._index.replace_bullets(bullets, ())
 
     def add_tombstones(self, keys: Collection[str]) -> None:
-        """Takes keys that were just recorded or just lifted."""
+        """Takes hashes that were just recorded or just lifted, and new salts."""
         earlier = self._index.tombstone_counts(keys)
         counts = {key: earlier.get(key, 0) + 1 for key in sorted(keys)}
-        lines = "\n".join(starmap(tombstones.to_line, counts.items()))
-        path = self._next_file(f"{tombstones.FOLDER}{self._writer}-", tombstones.SUFFIX, len(lines))
-        self._edits[path].append(Edit(None, lines))
+        for salt in [key for key in counts if key.startswith(tombstones.SALT)]:
+            self._add_lines(tombstones.salt_file(salt), {salt: counts.pop(salt)})
+        if counts:
+            prefix = f"{tombstones.FOLDER}{self._writer}-"
+            self._add_lines(self._next_file(prefix, tombstones.SUFFIX, 0), counts)
+
+    def _add_lines(self, path: str, counts: dict[str, int]) -> None:
+        self._edits[path].append(Edit(None, "\n".join(starmap(tombstones.to_line, counts.items()))))
         self._index.record_tombstone_lines(path, counts, whole=False)
 
     def _file_for(self, record: Record, length: int) -> str:

@@ -28,8 +28,9 @@ from omni_recall.backends.postgres.search import (
     to_candidates,
 )
 from omni_recall.backends.postgres.statement import PostgresStatement, in_any_store
-from omni_recall.backends.postgres.writes import TAKE_WRITE_LOCK, write_statements
+from omni_recall.backends.postgres.writes import STORED_SALTS, TAKE_WRITE_LOCK, write_statements
 from omni_recall.backends.rows import parse_time, selected_columns, to_record, to_tally
+from omni_recall.backends.salts import Salts
 from omni_recall.errors import ConflictError, ReadOnlyError, StorageError
 from omni_recall.records import SEARCHABLE_STORES, Record, Store
 from omni_recall.vectors import Vectors
@@ -76,6 +77,7 @@ class PostgresEngine:
         self._server = Server(url, password, variables)
         self._installation: _Installation | None = None
         self._facts: str | None = None  # as omni_facts() last gave them
+        self._salts = Salts()  # they come with the facts, and each use checks them
         self._size = 0  # of the largest store searched so far
 
     @property
@@ -124,8 +126,14 @@ class PostgresEngine:
         return list(map(to_tally, self._checked_read(sql, query, 0)[0]))
 
     def tombstones(self, keys: Sequence[str]) -> set[str]:
-        sql = PostgresStatement()
-        return set(self._checked_read(sql, f"select array({sql.tombstones(keys)})", 0)[0])
+        while True:
+            sql, salts = PostgresStatement(), self._known_salts()
+            by_hash = salts.hashes(keys)
+            query = f"select {STORED_SALTS}, array({sql.tombstones(list(by_hash))})"
+            stored, found = self._checked_read(sql, query, 0)
+            if stored == salts.text:
+                return {by_hash[each] for each in found}
+            self._salts = Salts(stored)
 
     def candidates(self, searches: Sequence[tuple[Filter, Probe]]) -> list[Candidates]:
         if not searches:
@@ -140,9 +148,19 @@ class PostgresEngine:
     def commit(self, changes: Changes) -> None:
         if not self._installed().functions:
             self.require_writable()  # names the cause better than a refused function would
-        sql = PostgresStatement()
-        batch = "; ".join([*write_statements(sql, changes), "select omni_facts()"])
-        (self._facts,) = self._run(batch, sql.parameters, write=True)
+        sql, salts = PostgresStatement(), self._known_salts()
+        statements = [
+            *write_statements(sql, changes, salts),
+            f"select omni_facts(), {STORED_SALTS}",
+        ]
+        try:
+            facts, stored = self._run("; ".join(statements), sql.parameters, write=True)
+        except ConflictError:
+            if self._server.in_transaction or self._known_salts() == salts:
+                raise
+            self.commit(changes)  # the caller relied on nothing in the salts
+        else:
+            self._salts, self._facts = Salts(stored), facts
 
     def record_uses(self, uses: Mapping[str, Use]) -> None:
         sql = PostgresStatement()
@@ -273,7 +291,7 @@ class PostgresEngine:
                 # An older format lacks columns that the facts name.
                 is_current = self._run(f"select ({_VERSION})")[0] == FORMAT.version
                 source = _FACTS if is_current else f"json_build_array(({_VERSION}))::text"
-            found = str(self._run(f"select {source}")[0])
+            found, salts = self._run(f"select {source}, {STORED_SALTS}")
             if (stored := orjson.loads(found)[0]) is None:
                 self._require_visible_rows()
             if FORMAT.pending(stored or 0, self.location):
@@ -281,8 +299,12 @@ class PostgresEngine:
                 with self._changing_schema() as version:
                     self._migrate(version)
             else:
-                self._facts = found
+                self._salts, self._facts = Salts(salts), found
         return facts
+
+    def _known_salts(self) -> Salts:
+        self._known_facts()
+        return self._salts
 
     def _require_visible_rows(self) -> None:
         hidden, role = self._run("select row_security_active('omni_meta'), current_user")

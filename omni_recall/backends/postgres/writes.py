@@ -1,5 +1,6 @@
 """One set of changes as one batch of statements."""
 
+import hashlib
 from collections.abc import Iterator
 
 import orjson
@@ -9,6 +10,7 @@ from omni_recall.backends.engine import Changes, Put
 from omni_recall.backends.postgres.schema import FORMAT
 from omni_recall.backends.postgres.statement import PostgresStatement, vector_text
 from omni_recall.backends.rows import to_row
+from omni_recall.backends.salts import SALTS, Salts
 from omni_recall.backends.statement import by_store, imported_uses
 from omni_recall.records import Json, Store
 
@@ -16,11 +18,13 @@ from omni_recall.records import Json, Store
 # arrives whole, so the lock is never held across the network.
 TAKE_WRITE_LOCK = "select pg_advisory_xact_lock(hashtext('omni-recall'))"
 
+STORED_SALTS = f"coalesce((select value from public.omni_meta where key = '{SALTS}'), '')"
+
 _POSITIONS = [",".join(map(str, range(1, count + 1))) for count in range(MOST_REPEATS + 1)]
 _TSVECTOR_BYTES = 900_000  # Postgres allows 1 MB
 
 
-def write_statements(sql: PostgresStatement, changes: Changes) -> Iterator[str]:
+def write_statements(sql: PostgresStatement, changes: Changes, salts: Salts) -> Iterator[str]:
     """`recount` needs nothing here: triggers keep the counts right, even under plain SQL."""
     written = [put.record for put in changes.puts]
     tests = [
@@ -28,6 +32,11 @@ def write_statements(sql: PostgresStatement, changes: Changes) -> Iterator[str]:
         *(sql.meta_is(key, value) for key, value in changes.assumes.items()),
         *(f"not {sql.any_row(where)}" for where in changes.absent),
     ]
+    if changes.tombstones or changes.all_lifted():
+        # By their digest, since the server logs a statement that fails.
+        known = sql.bind(hashlib.sha256(salts.text.encode()).hexdigest())
+        tests.append(f"encode(sha256(convert_to({STORED_SALTS}, 'UTF8')), 'hex') = {known}")
+        changes = salts.applied(changes)
     for store, records in by_store(written + changes.deletes).items():
         versions = sql.bind(orjson.dumps({r.id: r.version for r in records}).decode())
         # Every row still has the version that was read; 0 stands for a row that is not stored.
@@ -54,10 +63,10 @@ def write_statements(sql: PostgresStatement, changes: Changes) -> Iterator[str]:
     if uses := imported_uses(written):
         yield sql.add_uses(uses)
     yield from sql.change_links(changes)
-    if lifted := changes.all_lifted():
-        yield sql.lift(lifted)
-    if changes.tombstones:
-        keys = sql.bind(list(changes.tombstones))
+    if changes.lifted_hashes:
+        yield sql.lift(changes.lifted_hashes)
+    if changes.hashes:
+        keys = sql.bind(list(changes.hashes))
         yield f"insert into omni_tombstones select unnest({keys}::text[]) on conflict do nothing"
 
 

@@ -21,6 +21,7 @@ from omni_recall.backends.migrations import (
     rewritten,
 )
 from omni_recall.backends.rows import SEQ_COLUMN, parse_time, selected_columns, to_record, to_tally
+from omni_recall.backends.salts import SALTS, Salts
 from omni_recall.backends.sqlite.file import BUSY_SECONDS, DatabaseFile, waiting
 from omni_recall.backends.sqlite.lineage import Lineage, record_commit
 from omni_recall.backends.sqlite.mirror import VectorMirror
@@ -105,9 +106,17 @@ class SqliteEngine:
             return [to_tally(orjson.loads(row)) for (row,) in rows]
 
     def tombstones(self, keys: Sequence[str]) -> set[str]:
+        with self.transaction():
+            by_hash = self.salts().hashes(keys)
+            return {by_hash[found] for found in self.recorded_hashes(list(by_hash))}
+
+    def recorded_hashes(self, hashes: Sequence[str]) -> set[str]:
         sql = SqliteStatement()
         with self.transaction() as db:
-            return {key for (key,) in db.execute(sql.tombstones(keys), sql.parameters)}
+            return {found for (found,) in db.execute(sql.tombstones(hashes), sql.parameters)}
+
+    def salts(self) -> Salts:
+        return Salts(self.meta(SALTS) or "")
 
     def candidates(self, searches: Sequence[tuple[Filter, Probe]]) -> list[Candidates]:
         with self.transaction() as db:
@@ -118,7 +127,7 @@ class SqliteEngine:
         with self.transaction(write=True) as db:
             if self.generation is not generation:
                 raise ConflictError("The store was replaced meanwhile.")
-            Writer(db).apply(changes)
+            Writer(db).apply(self._as_stored(changes))
         if changes.scrub:
             with self._file.connection() as db:
                 if not db.in_transaction and not self._file.checkpoint(db, BUSY_SECONDS):
@@ -166,7 +175,7 @@ class SqliteEngine:
             wanted = pages(self._contents(db))
             clear(db)
             for changes in wanted:
-                Writer(db).apply(changes)
+                Writer(db).apply(self._as_stored(changes))
 
     def load(self, other: "SqliteEngine") -> None:
         """Becomes a copy of the other, page for page."""
@@ -228,6 +237,9 @@ class SqliteEngine:
     def migrate(self, pending: Sequence[Migration]) -> set[str]:
         with self.transaction(write=True) as db:
             return migrate(Transaction(partial(_execute, db), self.read, SqliteStatement), pending)
+
+    def _as_stored(self, changes: Changes) -> Changes:
+        return self.salts().applied(changes)
 
     def _is_current(self, db: sqlite3.Connection) -> bool:
         return not self._pending(db)

@@ -109,7 +109,7 @@ class Writer:
         for put in changes.puts:
             self._put(put)
         add_uses(db, imported_uses(put.record for put in changes.puts))
-        set_tombstones(db, changes.tombstones, changes.all_lifted())
+        set_tombstones(db, changes.hashes, changes.lifted_hashes)
         sql = SqliteStatement()
         for statement in sql.change_links(changes):
             db.execute(statement, sql.parameters)
