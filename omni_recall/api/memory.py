@@ -448,17 +448,27 @@ class Memory:
         A document's entry stands for the document, and a path or URL for all those under it.
         A conversation also answers to its name, its session id and its transcript's path.
         """
+        from omni_recall.capture import forgetting
+
         rows, whole = naming.resolve(self._workspace, ids, self._cwd, conversation)
+        said = forgetting.said_so_far(self._workspace, whole)
         if purge:
-            return purging.purge(self._workspace, rows, document, whole)
-        return editing.forget(self._workspace, rows, document, self._origin, whole)
+            gone = purging.purge(self._workspace, rows, document, whole)
+        else:
+            gone = editing.forget(self._workspace, rows, document, self._origin, whole)
+        forgetting.bar(self._workspace, said, lasting=purge)
+        return gone
 
     @operation
     def recover(
         self, *ids: AnyPath, document: bool = False, conversation: bool = False
     ) -> list[str]:
+        from omni_recall.capture import forgetting
+
         rows, whole = naming.resolve(self._workspace, ids, self._cwd, conversation)
-        return editing.recover(self._workspace, rows, document, whole)
+        back = editing.recover(self._workspace, rows, document, whole)
+        forgetting.lift(self._workspace, forgetting.said_so_far(self._workspace, whole))
+        return back
 
     @operation
     def recoverable(self, limit: int | None = None, *, scope: str | None = None) -> list[Item]:

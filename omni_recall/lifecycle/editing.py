@@ -8,7 +8,7 @@ from omni_recall.backends.engine import Filter
 from omni_recall.errors import NotFoundError, UsageError
 from omni_recall.exchanges import exchange_ids
 from omni_recall.feedback import notice
-from omni_recall.lifecycle import documents, exchanges
+from omni_recall.lifecycle import barring, documents, exchanges
 from omni_recall.lifecycle.provenance import predecessors
 from omni_recall.lifecycle.surroundings import around
 from omni_recall.records import Kind, Origin, Record, State, Store
@@ -125,6 +125,7 @@ def forget(
     batch = Batch(workspace)
     batch.amend(*named, *taken)
     delete_summaries(workspace, batch, named + taken)
+    barring.bar(workspace, batch.changes, reach.absent)
     batch.commit()
     gone = [row for row in taken if reach.rows[row.id].state is not State.FORGOTTEN]
     exchanges.report("Forgot", gone, conversations)
@@ -154,6 +155,7 @@ def recover(
     batch.write(*named, *(row for row in released if row.kind is not Kind.CAPTURED))
     # These wait for their vectors, since a conversation can be long.
     batch.amend(*(row for row in released if row.kind is Kind.CAPTURED))
+    barring.lift(workspace, batch.changes, reach.absent)
     batch.commit()
     back = [row for row in released if row.state is not State.FORGOTTEN]
     # Or the next daily run would archive an old exchange again.

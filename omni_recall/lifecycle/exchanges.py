@@ -37,7 +37,8 @@ class Reach:
 
     rows: dict[str, Record] = field(default_factory=dict)
     takers: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))  # by row
-    absent: list[str] = field(default_factory=list)  # turns that would go, were they stored
+    # The keys by which a capture would know the turns that are not stored, and would go too.
+    absent: list[str] = field(default_factory=list)
 
     def add(self, row: Record, taker: str) -> None:
         self.rows[row.id] = row
@@ -74,10 +75,14 @@ def reach(
     ]
     stored = existing(workspace, [turn_id for turn_id, _ in wanted], opened=False)
     for turn_id, note_id in wanted:
-        if turn_id not in stored:
+        turn = stored.get(turn_id)
+        if turn and turn.kind is Kind.CAPTURED:  # metadata can name any row
+            found.add(turn, note_id)
+        elif stored.keys().isdisjoint(turn_ids(turn_id)):
             found.absent.append(turn_id)
-        elif stored[turn_id].kind is Kind.CAPTURED:  # metadata can name any row
-            found.add(stored[turn_id], note_id)
+    for row in every_version:
+        if not saying[row.id]:  # a note from format 1, whose conversation awaits a backfill
+            found.absent += row.capture_keys
     for row in named:
         found.rows.pop(row.id, None)
     return found

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from omni_recall.errors import ConflictError, DamagedStoreError, StorageError
 from omni_recall.exchanges import both_turn_ids, exchange_ids
 from omni_recall.feedback import notice
-from omni_recall.lifecycle import exchanges
+from omni_recall.lifecycle import barring, exchanges
 from omni_recall.lifecycle.documents import Purge, to_purge
 from omni_recall.lifecycle.provenance import predecessors
 from omni_recall.records import Record, Store
@@ -134,6 +134,7 @@ def _erase(workspace: Workspace, plan: Purge) -> list[Record]:
     batch.amend(*plan.amended)
     batch.changes.tombstones += plan.tombstones
     batch.changes.tombstones += {key for record in records for key in record.capture_keys}
+    barring.make_lasting(batch.changes)
     batch.changes.scrub = True
     workspace.uses.flush()
     batch.commit()

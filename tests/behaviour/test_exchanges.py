@@ -9,16 +9,15 @@ from omni_recall.errors import NotFoundError, RecallError, UsageError
 from omni_recall.exchanges import turn_ids
 from omni_recall.lifecycle import archiving
 from omni_recall.lifecycle.hygiene import daily_upkeep
-from tests.conftest import PERSISTENT, on
+from tests.captured import ALLOW
+from tests.conftest import ENGINES, PERSISTENT, on
 from tests.helpers import configure, contents, exported, files_holding, lines
 from tests.talks import Talk
-
-KEEP = "[memory.capture]\nconversations = true\n"
 
 
 @pytest.fixture
 def memory(open_memory, variables, home):
-    configure(home, KEEP)
+    configure(home, ALLOW)
     return open_memory(**variables, OMNI_RECALL_PROVIDER="none")
 
 
@@ -181,7 +180,7 @@ def test_recovering_in_any_order_restores_every_row(memory):
         assert states(memory) == before, chosen
 
 
-@on(*PERSISTENT)
+@on(*ENGINES)
 def test_one_command_forgets_a_conversation(memory, tmp_path):
     talk, other = Talk(memory), Talk(memory, "two", day=2)
     first, second, third = (talk.say(f"Step {n}") for n in range(3))
@@ -263,7 +262,7 @@ def test_conversations_are_listed_and_counted_apart(memory, clock):
     assert stats["conversation_bytes"] == sum(len(row["content"].encode()) for row in turns)
 
 
-@on("sqlite", "postgres")
+@on(*ENGINES)
 def test_around_gives_the_neighbours_in_order(memory, tmp_path):
     talk = Talk(memory)
     late = [talk.say(f"Step {n}") for n in range(3, 6)]
@@ -298,7 +297,7 @@ def test_hygiene_archives_the_oldest_unused_exchanges_and_nothing_else(
     open_memory, variables, home, clock, monkeypatch
 ):
     monkeypatch.setattr(archiving, "_PAGE", 3)
-    configure(home, f"{KEEP}[memory.hygiene]\nmax_exchanges = 3\nmax_memories = 1")
+    configure(home, f"{ALLOW}[memory.hygiene]\nmax_exchanges = 3\nmax_memories = 1")
     memory = open_memory(**variables, OMNI_RECALL_PROVIDER="none")
     talk = Talk(memory, created_at="2030-01-01T00:00:00Z")  # as some exports date every turn
     said = [talk.say(text) for text in ("walrus", "narwhal", "again", "again", "again", "again")]
