@@ -450,7 +450,7 @@ class Memory:
         """
         from omni_recall.capture import forgetting
 
-        rows, whole = naming.resolve(self._workspace, ids, self._cwd, conversation)
+        rows, whole = naming.resolve(self._workspace, ids, self._cwd, conversation, purge)
         said = forgetting.said_so_far(self._workspace, whole)
         if purge:
             gone = purging.purge(self._workspace, rows, document, whole)

@@ -17,8 +17,7 @@ from omni_recall.storage.workspace import Workspace, retrying
 def said_so_far(workspace: Workspace, conversations: Sequence[str]) -> list[str]:
     """The keys that bar their turns. The files tell what came before, where clocks might not."""
     paths: set[str] = set()
-    for name in conversations:
-        rows = provenance.rows_of(workspace, name)
+    for rows in provenance.rows_of(workspace, conversations).values():
         is_captured = any(row.kind is Kind.CAPTURED for row in rows)
         named = {str(row.metadata["transcript"]) for row in rows if "transcript" in row.metadata}
         # An export can be huge, and has not grown since it was captured.

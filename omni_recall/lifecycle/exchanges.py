@@ -52,8 +52,8 @@ def reach(
     only_replaced: bool = True,
 ) -> Reach:
     found = Reach()
-    for name in conversations:
-        for row in provenance.rows_of(workspace, name):
+    for name, rows in provenance.rows_of(workspace, conversations).items():
+        for row in rows:
             found.add(row, name)
     turns = [row for row in named if row.kind is Kind.CAPTURED]
     for note, exchange in provenance.notes_from(workspace, turns):

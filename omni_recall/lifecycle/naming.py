@@ -2,15 +2,17 @@
 
 import os
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 from omni_recall.backends.engine import Filter, Read
-from omni_recall.errors import NotFoundError, UsageError
+from omni_recall.errors import DamagedStoreError, NotFoundError, UsageError
 from omni_recall.files import absolute
 from omni_recall.lifecycle.conversations import CAPTURED
 from omni_recall.lifecycle.provenance import said
 from omni_recall.records import EXTRACT_SOURCE, Store, storable
+from omni_recall.storage import backups
 from omni_recall.storage.lookup import existing, full_id, load
 from omni_recall.storage.workspace import Workspace
 from omni_recall.stores.documents.naming import ids_named
@@ -19,40 +21,58 @@ _EXTRACTED = Filter(Store.MEMORIES, None, source=EXTRACT_SOURCE)
 
 
 def resolve(
-    workspace: Workspace, given: Iterable[str | os.PathLike[str]], cwd: Path, as_conversations: bool
+    workspace: Workspace,
+    given: Iterable[str | os.PathLike[str]],
+    cwd: Path,
+    as_conversations: bool,
+    in_backups: bool = False,
 ) -> tuple[list[str], list[str]]:
     """The ids of rows, and the names of conversations. A vault key or a document comes first."""
     ids: list[str] = []
     names: list[str] = []
     for each in given:
-        if as_conversations:
-            if not (found := _conversations(workspace, each, cwd)):
-                raise NotFoundError(
-                    f"No conversation is known as {storable(os.fspath(each))[:200]!r}. Give one of "
-                    "its exchanges or notes, its transcript, or a name that `conversations` lists."
-                )
+        found: list[str] = []
+        if as_conversations or not _names_rows(workspace, each, cwd):
+            found = _conversations(workspace, each, cwd)
+            if in_backups and not found:
+                found = _in_backups(workspace, each, cwd)
+        if found:
             names += found
-            continue
-        try:
-            rows = ids_named(workspace, each, cwd)
-        except NotFoundError:
-            if not (found := _conversations(workspace, each, cwd)):
-                raise
-            names += found
-            continue
-        is_known = Store.of(rows[0]) or existing(workspace, [full_id(rows[0])], opened=False)
-        if not is_known and (found := _conversations(workspace, each, cwd)):
-            names += found
+        elif as_conversations:
+            raise NotFoundError(
+                f"No conversation is known as {storable(os.fspath(each))[:200]!r}. Give one of "
+                "its exchanges or notes, its transcript, or a name that `conversations` lists."
+            )
         else:
-            ids += rows
+            ids += ids_named(workspace, each, cwd)
     return ids, list(dict.fromkeys(names))
+
+
+def _names_rows(workspace: Workspace, given: str | os.PathLike[str], cwd: Path) -> bool:
+    try:
+        first = ids_named(workspace, given, cwd)[0]
+    except NotFoundError:
+        return False
+    return bool(Store.of(first) or existing(workspace, [full_id(first)], opened=False))
+
+
+def _in_backups(workspace: Workspace, given: str | os.PathLike[str], cwd: Path) -> list[str]:
+    """Such as a conversation that a restore took out of the store."""
+    found: list[str] = []
+    for path in backups.files_in(workspace.settings.storage.backups):
+        with suppress(DamagedStoreError), backups.opened(workspace, path) as backup:
+            found += _conversations(backup, given, cwd) if backup else []
+    return found
 
 
 def _conversations(workspace: Workspace, given: str | os.PathLike[str], cwd: Path) -> list[str]:
     """The names of the conversations that an id, a name, a session id or a path stands for."""
     name = storable(os.fspath(given))
     if Store.of(name):
-        (record,) = load(workspace, [name], opened=False)
+        try:
+            (record,) = load(workspace, [name], opened=False)
+        except NotFoundError:
+            return []
         if not (source := said(record)):
             raise UsageError(f"{record.id} was not taken from a conversation.")
         return [source.conversation]

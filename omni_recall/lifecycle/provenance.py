@@ -84,19 +84,25 @@ def notes_from(workspace: Workspace, turns: Sequence[Record]) -> list[tuple[Reco
     ]
 
 
-def rows_of(workspace: Workspace, conversation: str) -> list[Record]:
-    """Its captured turns, oldest first, and then its notes, in any state and scope."""
-    captured = Read(replace(_ANY, source=conversation, kinds=(Kind.CAPTURED,)), order="oldest")
-    return _read(workspace, [captured]) + _notes_of(workspace, {conversation})
+def rows_of(workspace: Workspace, conversations: Sequence[str]) -> dict[str, list[Record]]:
+    """By name: the captured turns, oldest first, and then the notes, in any state and scope."""
+    turns = replace(_ANY, kinds=(Kind.CAPTURED,))
+    reads = (Read(replace(turns, source=name), order="oldest") for name in conversations)
+    found: dict[str, list[Record]] = {name: [] for name in conversations}
+    for row in _read(workspace, reads) + _notes_of(workspace, set(conversations)):
+        if source := said(row):
+            found[source.conversation].append(row)
+    return found
 
 
 def _notes_of(workspace: Workspace, conversations: set[str]) -> list[Record]:
     """Turns that `extract --verbatim` stored count as notes here."""
-    reads = [Read(Filter(Store.MEMORIES, (State.SEALED,), only="capsules"))]
-    for name in conversations:
-        extracted = replace(_ANY, source=EXTRACT_SOURCE, metadata=("conversation", name))
-        verbatim = replace(_ANY, source=name, kinds=(Kind.CONVERSATION,))
-        reads += [Read(extracted, order="oldest"), Read(verbatim, order="oldest")]
+    extracted = replace(_ANY, source=EXTRACT_SOURCE)
+    if len(conversations) == 1:  # it passes every extracted note, so it is not done for each
+        extracted = replace(extracted, metadata=("conversation", min(conversations)))
+    capsules = Filter(Store.MEMORIES, (State.SEALED,), only="capsules")
+    verbatim = (replace(_ANY, source=name, kinds=(Kind.CONVERSATION,)) for name in conversations)
+    reads = [Read(where, order="oldest") for where in (extracted, capsules, *verbatim)]
     return [
         row
         for row in _read(workspace, reads if conversations else [])

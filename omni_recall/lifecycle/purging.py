@@ -48,15 +48,16 @@ def purge(
             workspace.engine.require_writable()
         # The copies go first: once the rows have gone, a failed purge could not be repeated.
         _delete_views(workspace)
+        copies: list[Record] = []
         if files:
             doomed = [*plan.rows, *unreferenced(workspace, plan.rows), *only_there.values()]
             request = _Request([*records, *only_there.values()], whole_documents, conversations)
             for path in files:
-                _purge_backup(workspace, path, doomed, request)
+                copies += _purge_backup(workspace, path, doomed, request)
         erased = _erase(workspace, plan)
     exchanges.report("Purged", list(reach.rows.values()), conversations)
     exchanges.report_what_stays(reach, erased, purged=True)
-    return exchange_ids([*erased, *only_there.values()])
+    return exchange_ids([*erased, *only_there.values(), *copies])
 
 
 def _plan(workspace: Workspace, records: list[Record], whole_documents: bool) -> Purge:
@@ -80,13 +81,15 @@ def _only_in_backups(
 
 def _purge_backup(
     workspace: Workspace, path: Path, doomed: list[Record], request: _Request
-) -> None:
+) -> list[Record]:
+    """Returns the rows that it held, where it can be read."""
     try:
         with backups.opened(workspace, path) as backup:
             if backup:
                 plan = _plan_for(backup, workspace, doomed, request)
                 if plan.rows or plan.amended:
                     _erase(backup, plan)
+                return plan.rows
     except DamagedStoreError:
         pieces = blanking.pieces_of(workspace, doomed)
         for suffix in ("", *backups.SIDE_FILES):
@@ -101,6 +104,7 @@ def _purge_backup(
         raise StorageError(
             f"The backup {path} may hold the text, so nothing was purged from the store. {error}"
         ) from None
+    return []
 
 
 def _plan_for(

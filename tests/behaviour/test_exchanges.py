@@ -238,6 +238,11 @@ def test_a_purge_reaches_the_backups(memory, home):
     memory.forget(sibling, purge=True, conversation=True)
     assert not files_holding(home, ["quetiapine", "Sleeps"])
 
+    only_there = Talk(memory, "two").say("And lithium")
+    memory.restore(backup)  # which keeps what it replaces
+    assert memory.forget("two", purge=True) == [only_there]
+    assert not files_holding(home, ["lithium"])
+
 
 @on(*PERSISTENT)
 def test_conversations_are_listed_and_counted_apart(memory, clock):
