@@ -80,9 +80,13 @@ def _cut(weights: Weights, unasked: bool) -> Cut:
 def _weighed(evidence: Evidence, mode: Mode, unasked: bool) -> Signals:
     weights = WEIGHTS[mode][evidence.kind]
     signals, features = evidence.signals(by_meaning=mode != "keywords"), evidence.chance_features()
-    chance = sum(weight * features[name] for name, weight in _cut(weights, unasked).chance.items())
+    chance = {name: w * features[name] for name, w in _cut(weights, unasked).chance.items()}
+    if mode == "vectors" and evidence.is_lookup and not unasked:
+        # The data sets' answerable questions are long, so the fit holds shortness against a query.
+        # Where words are matched, "looked up" makes up for that.
+        chance["long query"] = min(0.0, chance.get("long query", 0.0))
     parts = {name: weight * signals[name] for name, weight in weights.signals.items()}
-    return parts | {"chance level": np.full(len(evidence.rows), -chance)}
+    return parts | {"chance level": np.full(len(evidence.rows), -sum(chance.values()))}
 
 
 def total(parts: Signals) -> Column:

@@ -67,10 +67,14 @@ class Evidence:
             self.meaning = np.nan_to_num((cosines - unrelated) / scale.gap)
             self._familiarity = scale.familiarity
 
+    @property
+    def is_lookup(self) -> bool:
+        """Whether the query is a word or two."""
+        return sum(self.query.terms.values()) <= _LOOKUP and len(self.query.text.split()) <= 2
+
     def looked_up(self) -> Column:
-        """For a query of a word or two: how rare they are, in each row that holds them all."""
-        is_lookup = sum(self.query.terms.values()) <= _LOOKUP and len(self.query.text.split()) <= 2
-        return np.asarray(self.has_every_term * is_lookup * min(1, self._total_weight), float)
+        """For a lookup: how rare its words are, in each row that holds them all."""
+        return np.asarray(self.has_every_term * self.is_lookup * min(1, self._total_weight), float)
 
     def worth_rereading(self) -> list[int]:
         """The indexes of the short English notes that may be among the best."""
