@@ -21,8 +21,13 @@ def main() -> None:
         status = client.call(arguments, terminal)
         if status is not None:
             os._exit(status)  # nothing is buffered, and Python's teardown takes milliseconds
+        import gc
+
+        gc.disable()  # imports make no garbage, and what they make need not be traversed again
         from omni_recall.cli.run import run_alone
 
+        gc.freeze()
+        gc.enable()
         sys.exit(run_alone(arguments, terminal))
     except KeyboardInterrupt:
         sys.exit(130)

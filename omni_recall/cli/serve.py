@@ -14,5 +14,6 @@ def main() -> None:
     sys.setswitchinterval(0.0002)  # so that a long import lets a short call through
     gc.freeze()  # what is imported stays, and need not be traversed again
     gc.set_threshold(20_000)  # a search makes thousands of tuples, and no cycles
+    gc.enable()  # the launcher turned it off for the imports
     Server(socket.socket(fileno=int(descriptor)), path, run).serve()
     os._exit(0)

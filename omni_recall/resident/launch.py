@@ -21,7 +21,8 @@ _TUNING = {
 }
 # Runs this very copy of the package, without letting what lies beside it shadow other modules.
 _BOOT = (
-    "import sys; sys.path.insert(0, sys.argv.pop(1)); import omni_recall; del sys.path[0]; "
+    "import gc, sys; gc.disable(); "
+    "sys.path.insert(0, sys.argv.pop(1)); import omni_recall; del sys.path[0]; "
     "from omni_recall.cli.serve import main; main()"
 )
 

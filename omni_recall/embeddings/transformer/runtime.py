@@ -99,10 +99,10 @@ def _has_vnni() -> bool:
 def _load_tokenizer(folder: Path) -> Tokenize:
     if not (folder / "pieces.model").exists():
         return _wordpiece(folder)
-    from sentencepiece import SentencePieceProcessor
+    from omni_recall.embeddings.transformer.pieces import Pieces
 
-    pieces = SentencePieceProcessor(model_file=str(folder / "pieces.model"))
-    start, end = pieces.piece_to_id("<s>"), pieces.piece_to_id("</s>")
+    pieces = Pieces(folder / "pieces.model")
+    start, end = pieces.start, pieces.end
 
     def tokenize(text: Input, window: int) -> tuple[list[int], int]:
         if isinstance(text, str):
