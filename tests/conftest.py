@@ -1,5 +1,6 @@
 """Fixtures for real stores. A test that takes `memory` runs on every back end."""
 
+import gc
 from contextlib import ExitStack
 from datetime import UTC, datetime, timedelta
 
@@ -38,6 +39,10 @@ def pytest_addoption(parser):
     parser.addoption(
         "--full", action="store_true", help="run the fault and model tests at full size"
     )
+
+
+def pytest_collection_finish():
+    gc.freeze()  # what was imported stays, and need not be traversed again
 
 
 @pytest.fixture

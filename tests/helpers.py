@@ -14,6 +14,11 @@ def lines(*objects):
     return "".join(json.dumps(each, ensure_ascii=False) + "\n" for each in objects).encode()
 
 
+def as_turn(text):
+    """A line for filler. A note would be compared with each like it, in search of corrections."""
+    return {"content": text, "kind": "conversation"}
+
+
 def exported(memory):
     """Every row by id, with every field."""
     return {row["id"]: row for row in map(json.loads, memory.export())}

@@ -59,7 +59,8 @@ class Shell:
         return result.stderr
 
     def stop(self):
-        self("stop")
+        """As `omni-recall stop` does, without the cost of starting it."""
+        control.stop(Captured(self.environment, str(self.cwd)))
 
 
 def residents(shell):

@@ -121,6 +121,7 @@ def test_templated_notes_are_all_kept(memory):
     assert memory.stats()["memories"] == 60
 
 
+@on("sqlite", "postgres", "markdown", "memory")  # `embeddings` writes as `sqlite` does
 def test_concurrent_syncs_of_one_text_leave_one_row(memory):
     for sync, fetch in ((memory.sync, memory.fetch), (memory.sync_nsfw, memory.fetch_nsfw)):
         with ThreadPoolExecutor(8) as pool:

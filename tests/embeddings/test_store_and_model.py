@@ -5,7 +5,7 @@ import pytest
 from omni_recall.errors import ModelError
 from tests.conftest import PERSISTENT, on
 from tests.embedding_service import refusal
-from tests.helpers import configure, contents, lines
+from tests.helpers import as_turn, configure, contents, lines
 
 pytestmark = on(*PERSISTENT)
 
@@ -64,7 +64,7 @@ def test_a_store_keeps_its_model_until_reembed(open_memory, variables, service, 
 
 def test_reembed_resumes_where_it_stopped(open_memory, variables, service):
     open_memory(**variables, **service.variables).import_file(
-        lines(*(f"n {n}" for n in range(500)))
+        lines(*(as_turn(f"n {n}") for n in range(500)))
     )
     memory = open_memory(**variables, **service.variables, LLMHUB_EMBEDDING_MODEL="other")
     service.requests.clear()

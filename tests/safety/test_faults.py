@@ -18,17 +18,28 @@ import pytest
 from omni_recall.resident import control
 from omni_recall.resident.console import Captured
 from tests.conftest import PERSISTENT, on
-from tests.helpers import contents, exported, lines, wait_until
+from tests.helpers import as_turn, contents, exported, lines, wait_until
 from tests.postgres_server import AS_ROOT, PostgresServer
 from tests.shell import COMMAND
 
-WRITER = """
-import sys, omni_recall
-memory = omni_recall.open()
-for number in range(int(sys.argv[2])):
-    memory.sync(f"writer {sys.argv[1]} note {number}")
-    memory.sync(f"shared note {number}")
-    assert memory.fetch(f"writer {sys.argv[1]} note {number}", threshold=0)
+# Forked after the imports, which are most of a writer's cost, and before any store is opened.
+WRITERS = """
+import multiprocessing, sys, omni_recall, omni_recall.api.memory, omni_recall.embeddings.remote
+def write(writer):
+    together.wait()
+    with omni_recall.open() as memory:
+        for number in range(int(sys.argv[1])):
+            memory.sync(f"writer {writer} note {number}")
+            memory.sync(f"shared note {number}")
+            assert memory.fetch(f"writer {writer} note {number}", threshold=0)
+forking = multiprocessing.get_context("fork")
+together = forking.Barrier(16)
+writers = [forking.Process(target=write, args=[n]) for n in range(16)]
+for writer in writers:
+    writer.start()
+for writer in writers:
+    writer.join()
+assert [writer.exitcode for writer in writers] == [0] * 16
 """
 
 
@@ -39,11 +50,8 @@ def test_sixteen_processes_write_and_read_from_the_first_start(
     service.dimensions, each = 64, 50 if full else 3
     variables |= service.variables
     environment = open_shell(**variables).environment
-    writers = [
-        subprocess.Popen([sys.executable, "-c", WRITER, str(n), str(each)], env=environment)
-        for n in range(16)
-    ]
-    assert [writer.wait(900) for writer in writers] == [0] * 16
+    command = [sys.executable, "-c", WRITERS, str(each)]
+    subprocess.run(command, env=environment, check=True, timeout=900)
     expected = [f"writer {w} note {n}" for w in range(16) for n in range(each)]
     expected += [f"shared note {n}" for n in range(each)]
     assert Counter(contents(open_memory(**variables).fetch())) == Counter(expected)
@@ -52,8 +60,8 @@ def test_sixteen_processes_write_and_read_from_the_first_start(
 class Workload:
     """Commands that are cut short, and what must hold afterwards."""
 
-    def __init__(self, shell, folder):
-        self.shell, self.folder = shell, folder
+    def __init__(self, shell, folder, notes):
+        self.shell, self.folder, self.notes = shell, folder, notes
         self.acknowledged, self.imports, self.edition = [], [], None
 
     def next_command(self, turn):
@@ -63,7 +71,8 @@ class Workload:
             return ["sync", f"note {turn}"], lambda: self.acknowledged.append(f"note {turn}")
         if kind == 1:
             texts = [f"import {turn} line {n}" for n in range(500)]
-            (self.folder / f"{turn}.jsonl").write_bytes(lines(*texts))
+            rows = (*texts[: self.notes], *map(as_turn, texts[self.notes :]))
+            (self.folder / f"{turn}.jsonl").write_bytes(lines(*rows))
             self.imports.append((f"{turn}.jsonl", texts))
             return ["import", f"{turn}.jsonl"], lambda: self.acknowledged.extend(texts)
         if kind == 2:
@@ -110,7 +119,8 @@ def test_kills_during_writes_imports_merges_and_reembed(
         server = stack.enter_context(PostgresServer()) if backend == "postgres" else None
         storage = {"OMNI_RECALL_DB_URL": server.url} if server else {"OMNI_RECALL_BACKEND": backend}
         shell = open_shell(**storage, **service.variables)
-        workload, memory = Workload(shell, tmp_path), open_memory(**storage)
+        workload = Workload(shell, tmp_path, notes=500 if full else 40)
+        memory = open_memory(**storage)
         victims = ["client", "resident", "postgres"] if server else ["client", "resident"]
         durations, cut_short, turn = {}, Counter(), 0
         while cut_short.total() < (70 if full else 6):

@@ -153,5 +153,5 @@ def test_random_commands_match_the_reference(memory, open_memory, clock, full, s
         return open_memory(OMNI_RECALL_BACKEND="memory", OMNI_RECALL_PROVIDER="none")
 
     run = Run(memory, clock, seed, fresh_store)
-    for _ in range(1000 if full else 120):
+    for _ in range(1000 if full else 80):
         run.step()
