@@ -21,6 +21,7 @@ from omni_recall.records import (
     Written,
 )
 from omni_recall.services.chat import configured_chat
+from omni_recall.storage.vectorizer import Vectorizer
 from omni_recall.storage.workspace import Workspace, retrying
 from omni_recall.stores.collection import Collection
 from omni_recall.stores.secrets import SecretGuard
@@ -72,7 +73,9 @@ class NoteKeeper:
                 for part in _labelled(turn)
             ]
         else:
-            findings = find_memories(open_turns, chat, earlier)
+            embedder = Vectorizer(self._workspace).built_in()
+            kept_whole = self._options.exchanges and self._workspace.captures_conversations
+            findings = find_memories(open_turns, chat, earlier, embedder, not kept_whole)
             found = [(f.turn.key, f.content, f.category, f.importance) for f in findings]
         notes, counts = [], Counter[str]()
         for key, content, category, importance in dict.fromkeys(found):

@@ -53,6 +53,14 @@ class Vectorizer:
         made = iter(self._texts([record.text for record in compress(records, allowed)]))
         return [next(made) if is_allowed else None for is_allowed in allowed]
 
+    def built_in(self) -> Embedder | None:
+        """The default local model, if it is the one that this store embeds with."""
+        settings, space = self._settings, self._vector_space
+        if not self.active or (space or settings).provider != "local":
+            return None
+        embedder = make_embedder(settings, space)
+        return embedder if is_built_in(embedder) else None
+
     def query(self, query: str) -> Vectors | None:
         return self._attempt(lambda embedder: self._sized(embed_query(embedder, query)))
 

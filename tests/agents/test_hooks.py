@@ -98,7 +98,9 @@ def test_a_last_message_that_never_arrives_is_captured(shell, converse, project)
     talk = converse(shell)
     talk.write("user", "Why does the export fail?")
     talk.hook("stop", last_assistant_message="The root cause was a missing index on orders.")
-    assert "missing index" in eventually(lambda: stored(shell, project))[0]
+    (exchange,) = eventually(lambda: shell.json("fetch", "missing index", cwd=project))
+    assert exchange["captured"] and "missing index" in exchange["content"]
+    assert stored(shell, project) == []  # the exchange holds the cause, so no note does
 
 
 def test_a_capture_is_not_shown_back_or_copied_by_a_cd(shell, converse, project, tmp_path):

@@ -45,3 +45,10 @@ def test_a_turn_on_stdin_can_change_a_fact_back(memory):
     for port in (8080, 8081, 8080):
         memory.extract(f"Remember that the staging port is {port}.".encode())
     assert "8080" in memory.fetch("staging port")[0]["content"]
+
+
+def test_an_embedding_service_gets_the_notes_but_no_other_sentence(open_memory, service):
+    memory = open_memory(**service.variables)
+    memory.extract(b"I prefer tabs. I saw a quokka in the logs.")
+    assert contents(memory.fetch()) == ["User: I prefer tabs."]
+    assert "tabs" in str(service.texts) and "quokka" not in str(service.texts)

@@ -56,6 +56,18 @@ def test_the_model_sees_no_secret_and_its_findings_are_used(service):
     assert "t0ken" not in repr(service.chat)
 
 
+def test_the_model_sees_the_question_that_a_turn_answers(service):
+    service.replies = [memories()]
+    asked = {"Which cache?": "Valkey", "What is the admin password?": "hunter2"}
+    turns = [Turn("user", text, None, "c", text, question=each) for each, text in asked.items()]
+    find_memories(turns, service.chat)
+    sent = json.loads(service.requests[0][2]["messages"][1]["content"])["turns"]
+    assert [(each["question"], each["text"]) for each in sent] == [
+        ("Which cache?", "Valkey"),
+        ("What is the admin password?", "[redacted]"),
+    ]
+
+
 def test_an_empty_answer_is_believed(service):
     service.replies = [memories()]
     assert find_memories([TURN], service.chat) == []

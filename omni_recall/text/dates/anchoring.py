@@ -1,9 +1,9 @@
 """Ties "tomorrow" and "next week" to the day they were said."""
 
-import re
 from datetime import date, datetime, timedelta
 
 from omni_recall.text.dates.vocabulary import CHINESE_WEEKDAY, DAYS_AHEAD, MONTH, UNIT, WEEKDAY
+from omni_recall.text.folding import simplified
 from omni_recall.text.patterns import any_of
 
 _NAMED_DAY = any_of(
@@ -30,10 +30,13 @@ def anchored(text: str, time: datetime | None, said_on: str) -> str:
     if time is None:
         return text
     today = local_day(time)
-    dated = _NAMED_DAY.sub(lambda day: _with_date(day, today), text)
-    return said_on.format(dated, today) if _VAGUE.search(text) else dated
+    folded = simplified(text)  # one for one, so its places are the text's
+    dated = text
+    for day in reversed(list(_NAMED_DAY.finditer(folded))):
+        dated = dated[: day.end()] + _date_of(day[0], today) + dated[day.end() :]
+    return said_on.format(dated, today) if _VAGUE.search(folded) else dated
 
 
-def _with_date(day: re.Match[str], today: date) -> str:
-    meant = today + timedelta(days=DAYS_AHEAD[day[0].lower()])
-    return f"{day[0]} ({meant})" if day[0].isascii() else f"{day[0]}（{meant}）"
+def _date_of(day: str, today: date) -> str:
+    meant = today + timedelta(days=DAYS_AHEAD[day.lower()])
+    return f" ({meant})" if day.isascii() else f"（{meant}）"

@@ -1,0 +1,161 @@
+"""Fits the classifier that picks notes, and writes its weights into the package.
+
+python -m benchmarks.fit_notes PROMPTS [--folds N] [--errors] [--cache FILE]
+
+It learns from the model-written sentences in data/notes/, and from labelled real prompts in the
+form that benchmarks.extraction reads. Only words from the written sentences get a weight, so no
+text of a real prompt enters the package. --folds cross-validates by repository and writes nothing.
+"""
+
+import argparse
+import json
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+
+import numpy as np
+from scipy import sparse
+from scipy.optimize import minimize
+from scipy.special import expit
+
+from benchmarks.extraction import Prompt, Tally, read_prompts, says
+from benchmarks.models import MODELS, remembered
+from omni_recall.capture.extraction import classifier
+from omni_recall.capture.extraction.claims import claims
+from omni_recall.capture.extraction.classifier import Classifier, Weights
+from omni_recall.capture.extraction.features import Features, features
+from omni_recall.capture.extraction.findings import IMPORTANCE
+from omni_recall.capture.extraction.rules import find_by_rules
+from omni_recall.capture.transcripts import Turn
+from omni_recall.embeddings.embedder import Embedder
+from omni_recall.embeddings.local import LocalEmbedder
+from omni_recall.vectors import Vectors
+
+SENTENCES = Path(__file__).parent / "data" / "notes"
+_PENALTY = 0.3
+# A larger scale lets a kind of feature take more weight for the same penalty.
+_GRAMMAR_SCALE, _VECTOR_SCALE = 2.0, 4.0
+_WORD_SCALE_ALONE, _WORD_SCALE_WITH_VECTOR = 0.7, 0.4
+_SMALLEST_WEIGHT = 0.03
+
+
+def written(name: str) -> list[str]:
+    return (SENTENCES / f"{name}.txt").read_text(encoding="utf-8").splitlines()
+
+
+def fit(prompts: Sequence[Prompt], embedder: Embedder) -> Weights:
+    named = [
+        (claim, name)
+        for name in ("none", *IMPORTANCE)
+        for line in written(name)
+        for claim in claims(line)
+    ]
+    real = {
+        claim.core: (claim, any(says(claim.text, part) for part in prompt.keep))
+        for prompt in prompts
+        for claim in claims(prompt.text)
+    }
+    examples = [*((claim, name != "none") for claim, name in named), *real.values()]
+    seen = [features(claim.core) | claim.setting for claim, _ in examples]
+    names = _repeated(seen[: len(named)])
+    worthy = [is_worthy for _, is_worthy in examples]
+    vectors = embedder.embed([claim.core for claim, _ in examples])
+    alone, _ = _regress(seen, worthy, names, _WORD_SCALE_ALONE)
+    with_vector, vector = _regress(seen, worthy, names, _WORD_SCALE_WITH_VECTOR, vectors)
+
+    kept = [(features(claim.core), name) for claim, name in named if name != "none"]
+    seen, names = [each for each, _ in kept], _repeated([each for each, _ in kept])
+    categories = {
+        category: _regress(seen, [name == category for _, name in kept], names, 1)[0]
+        for category in IMPORTANCE
+    }
+
+    choices, steps = written("choice"), written("next-step")
+    seen = [features(line) for line in choices + steps]
+    lasting = [True] * len(choices) + [False] * len(steps)
+    settles, _ = _regress(seen, lasting, sorted(set().union(*seen)), 1)
+    return Weights(alone, with_vector, vector, categories, settles)
+
+
+def _repeated(seen: Sequence[Features]) -> list[str]:
+    counts = Counter(name for each in seen for name in each)
+    return sorted(name for name, count in counts.items() if count > 1)
+
+
+def _regress(
+    seen: Sequence[Features],
+    labels: Sequence[bool],
+    names: list[str],
+    word_scale: float,
+    vectors: Vectors | None = None,
+) -> tuple[Features, list[float]]:
+    """The weights of the named features, and those of the vectors' dimensions."""
+    column = {name: place for place, name in enumerate(names)}
+    cells = [
+        (value, row, column[name])
+        for row, each in enumerate(seen)
+        for name, value in each.items()
+        if name in column
+    ]
+    values, rows, columns = zip(*cells, strict=True)
+    table = sparse.csr_array((values, (rows, columns)), shape=(len(seen), len(names)))
+    scales = [_GRAMMAR_SCALE if name.startswith("<") else word_scale for name in names]
+    dense = np.zeros((len(seen), 0)) if vectors is None else vectors
+    mean = dense.mean(axis=0)
+    inputs = sparse.hstack([table * np.array(scales), (dense - mean) * _VECTOR_SCALE]).tocsr()
+    truth = np.array(labels, float)
+
+    def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
+        odds = inputs @ weights
+        error = (np.logaddexp(0, odds) - truth * odds).sum() + _PENALTY / 2 * weights @ weights
+        return error, inputs.T @ (expit(odds) - truth) + _PENALTY * weights
+
+    fitted = minimize(loss, np.zeros(inputs.shape[1]), jac=True, method="L-BFGS-B").x
+    by_name = dict(zip(names, fitted[: len(names)] * scales, strict=True))
+    vector = fitted[len(names) :] * _VECTOR_SCALE
+    by_name["<bias>"] -= vector @ mean
+    large = {n: round(float(w), 2) for n, w in by_name.items() if abs(w) >= _SMALLEST_WEIGHT}
+    return large, vector.round(3).tolist()
+
+
+def cross_validate(prompts: list[Prompt], embedder: Embedder, folds: int) -> dict[str, Tally]:
+    repos = sorted({prompt.repo for prompt in prompts})
+    models = {"built-in model": embedder, "no model": None}
+    tallies = {name: Tally() for name in models}
+    for fold in range(folds):
+        left_out = set(repos[fold::folds])
+        weights = fit([prompt for prompt in prompts if prompt.repo not in left_out], embedder)
+        for prompt in (prompt for prompt in prompts if prompt.repo in left_out):
+            before = Turn("assistant", prompt.after, None, "case", "0")
+            turn = Turn("user", prompt.text, None, "case", "1")
+            for name, model in models.items():
+                found = find_by_rules(turn, before, Classifier(model, weights))
+                tallies[name].add(prompt, [each.content for each in found])
+    return tallies
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("prompts", type=Path)
+    parser.add_argument("--folds", type=int)
+    parser.add_argument("--errors", action="store_true", help="with --folds, list them")
+    parser.add_argument("--cache", type=Path, help="a file that keeps model outputs between runs")
+    given = parser.parse_args()
+    prompts, embedder = read_prompts(given.prompts), LocalEmbedder(MODELS)
+    with remembered(given.cache):
+        if given.folds:
+            for name, tally in cross_validate(prompts, embedder, given.folds).items():
+                print(f"{name}: {tally}")
+                if given.errors:
+                    print(*(f"  wrong: {note!r}" for note in tally.wrong), sep="\n")
+                    print(*(f"  missed: {part!r}" for part in tally.missed), sep="\n")
+            return
+        weights = asdict(fit(prompts, embedder))
+    parts = (f'"{name}": {json.dumps(part, ensure_ascii=False)}' for name, part in weights.items())
+    path = Path(classifier.__file__).with_name(classifier.WEIGHTS_FILE)
+    path.write_text("{\n" + ",\n".join(parts) + "\n}\n", encoding="utf-8")
+
+
+if __name__ == "__main__":
+    main()
