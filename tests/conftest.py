@@ -56,9 +56,22 @@ def postgres_url():
         yield url
 
 
-@pytest.fixture
-def database(postgres_url):
+@pytest.fixture(scope="session")
+def with_tables(postgres_url, tmp_path_factory):
+    """A database as a first read leaves it."""
     with new_database(postgres_url) as url:
+        home = tmp_path_factory.mktemp("template")
+        with omni_recall.open(home, url=url, environment=clean_environment()) as memory:
+            memory.fetch()
+        yield url
+
+
+@pytest.fixture
+def database(postgres_url, request):
+    """Empty, except for the tests that are not about storage: copying tables beats making them."""
+    ready = request.path.parent.name in ("behaviour", "search")
+    template = request.getfixturevalue("with_tables") if ready else None
+    with new_database(postgres_url, template) as url:
         yield url
 
 

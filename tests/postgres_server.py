@@ -113,9 +113,10 @@ def run_sql(url, statement, parameters=None):
 
 
 @contextmanager
-def new_database(server_url):
+def new_database(server_url, template_url=None):
     name = f"omni_{secrets.token_hex(6)}"
-    run_sql(server_url, f"create database {name}")
+    template = urlsplit(template_url).path[1:] if template_url else "default"
+    run_sql(server_url, f"create database {name} template {template}")
     try:
         yield urlsplit(server_url)._replace(path=f"/{name}").geturl()
     finally:
