@@ -71,6 +71,7 @@ def test_no_service_sees_them_until_that_is_allowed(open_memory, variables, serv
     memory.import_file(lines(*exchange(2, "Is zanzibar up?", "Yes"), "A note on the relay"))
     assert "7421" in str(memory.recall("which port does the relay use", expand=True))
     memory.forget(*IDS), memory.recover(*IDS), memory.reindex()
+    memory.update(IDS[0], "User: And zanzibar's?\nAssistant: zanzibar has 7422.")
     memory.for_prompt("and why is that port used?", before=SAID[1]["content"])
     assert daily_upkeep(memory._workspace) and all(check.ok for check in memory.check())
     assert memory.reembed()["left_out"] == len(captured(memory)) >= 2
@@ -171,3 +172,25 @@ def test_the_newest_of_several_scopes_and_states(open_memory, variables):
         Read(where, 5, "newest of kind"), Read(where, 5), Read(where.listed(), 5)
     )
     assert by_runs == plainly and len(plainly) == 5 and not none
+
+
+def test_their_number_adds_no_work_to_what_leaves_them_out(open_memory):
+    memory = open_memory(OMNI_RECALL_BACKEND="memory", **KEYWORDS_ONLY)
+    memory.import_file(lines(TURN, "A note"))
+    engine = memory._workspace.engine
+    turns = Filter(Store.MEMORIES, scopes=("", "other"), kinds=(Kind.CAPTURED,))
+
+    def steps_with(numbers):
+        memory.import_file(lines(*(row for n in numbers for row in exchange(n, "Hi", "Hello"))))
+        steps = []
+        with engine.transaction() as db:
+            db.set_progress_handler(lambda: steps.append(1), 1)
+            memory.fetch(), memory.fetch(category="conversation"), memory.fetch(kind="conversation")
+            memory.fetch_full_context(limit=5), memory.opening_context(), memory.export("md")
+            engine.read(Read(turns, 4, "newest of kind"))
+            engine.read(Read(Filter(Store.MEMORIES, source="claude-code:one"), 4))
+            db.set_progress_handler(None, 0)
+        return len(steps)
+
+    few = steps_with(range(30))
+    assert steps_with(range(30, 200)) < few + 170

@@ -168,8 +168,9 @@ begin
   end if;
   if exact then
     return array(
-      select t.ctid from (select ctid, * from {store} where partition_id = any (partitions) offset 0) t
-      where t.embedding is not null and {passes}
+      select t.ctid from (
+        select ctid, * from {store} where partition_id = any (partitions) and embedding is not null offset 0) t
+      where {passes}
       order by {distance}, t.seq desc limit seeds);
   end if;
   execute format(planned, format('%s order by t.%s', embedded, indexed))
