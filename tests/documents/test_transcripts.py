@@ -79,7 +79,46 @@ def messages(dialogue):
     return [{"role": role, "content": text} for role, text in dialogue]
 
 
+def claude_ai(dialogue):
+    listed = [
+        {
+            "uuid": str(place),
+            "parent_message_uuid": str(place - 1),
+            "sender": "human" if role == "user" else role,
+            "created_at": TIME,
+            "text": "thinking aloud",
+            "content": [{"type": "thinking", "thinking": "aloud"}, {"type": "text", "text": text}],
+        }
+        for place, (role, text) in enumerate(dialogue)
+    ]
+    return {"uuid": "A", "chat_messages": listed}
+
+
+def cursor(role, text):
+    text = f"<rules>x</rules>\n<user_query>\n{text}\n</user_query>" if role == "user" else text
+    return {"role": role, "message": {"content": [{"type": "text", "text": text}]}}
+
+
+def vs_code(dialogue):
+    start = {"type": "session.start", "data": {"sessionId": "V", "context": {"cwd": "/shop"}}}
+    spoken = (
+        {"type": f"{r}.message", "timestamp": TIME, "data": {"content": t}} for r, t in dialogue
+    )
+    return lines(start, *spoken)
+
+
+def nested_zip(dialogue):
+    data = io.BytesIO()
+    with zipfile.ZipFile(data, "w", zipfile.ZIP_DEFLATED) as archive:
+        inner = zipped({"conversations-000.json": [chatgpt(dialogue)]})
+        archive.writestr("User Online Activity/Conversations__1-chatgpt-0001.zip", inner)
+    return data.getvalue()
+
+
 TEXT_FORMATS = {
+    "claude.ai": lambda dialogue: lines([claude_ai(dialogue)]),
+    "cursor": lambda dialogue: lines(*(cursor(*turn) for turn in dialogue)),
+    "vs code": vs_code,
     "claude": claude_session,
     "codex legacy": codex_rollout,
     "codex paginated": lambda dialogue: codex_rollout(dialogue, "paginated"),
@@ -92,6 +131,8 @@ TEXT_FORMATS = {
 }
 FORMATS = TEXT_FORMATS | {
     "zst": lambda dialogue: zstandard.compress(codex_rollout(dialogue)),
+    "nested zip": nested_zip,
+    "claude.ai zip": lambda dialogue: zipped({"conversations.json": [claude_ai(dialogue)]}),
     "zip": lambda dialogue: zipped({"conversations.json": [chatgpt(dialogue)]}),
 }
 
@@ -203,6 +244,225 @@ def test_chatgpt_keeps_the_visible_branch_of_every_file():
     assert [turn.conversation for turn in turns] == ["chatgpt:A", "chatgpt:B", "chatgpt:B"]
 
 
+REFUSED = (
+    "The user doesn't want to proceed with this tool use. The tool use was rejected (eg. if it was "
+    "a file edit, the new_string was NOT written to the file). "
+)
+BECAUSE = REFUSED + "To tell you how to proceed, the user said:\n"
+
+
+def call(name="Bash"):
+    return claude("assistant", [{"type": "tool_use", "id": "T", "name": name}])
+
+
+def result(text, error=False, **extra):
+    block = {"type": "tool_result", "tool_use_id": "T", "content": text, "is_error": error}
+    return claude("user", [block], **extra)
+
+
+def queued(text, **extra):
+    fields = {"type": "queued_command", "commandMode": "prompt", "prompt": text, **extra}
+    return {"type": "attachment", "sessionId": "S", "timestamp": TIME, "attachment": fields}
+
+
+def reply(text, stop_reason):
+    line = claude("assistant", [{"type": "text", "text": text}])
+    line["message"]["stop_reason"] = stop_reason
+    return line
+
+
+def slash(arguments, first="message"):
+    tags = f"<command-{first}>x</command-{first}>\n<command-args>{arguments}</command-args>"
+    return claude("user", tags)
+
+
+def marked(turns):
+    return [(turn.text, turn.mid_work, *filter(None, [turn.question])) for turn in turns]
+
+
+ANSWERS = {
+    "questions": [],
+    "answers": {"Which port?": "8080", "TLS?": "Yes", "Logs?": "[No preference]"},
+    "annotations": {"TLS?": {"notes": "only outside"}},
+}
+CLAUDE_AT_WORK = [
+    slash("set it up") | {"cwd": "/shop"},
+    reply("Looking.", "tool_use"),
+    call(),
+    queued("use pnpm", source_uuid="Q"),
+    result(BECAUSE + "no pip\n\nNote: The user's next message may contain a correction.", True),
+    claude("user", "use pnpm", uuid="Q"),
+    call("AskUserQuestion"),
+    result("Your questions have been answered", toolUseResult=ANSWERS),
+    reply("Done.", "end_turn") | {"cwd": "/shop/web"},
+    claude("user", "<task-notification>built</task-notification>"),
+    call(),
+    reply("It built.", "end_turn"),
+]
+QUESTIONS = [{"id": "p", "question": "Which port?"}, {"id": "k", "question": "Key?", "isSecret": 1}]
+CHOSEN = {"p": {"answers": ["None of the above", "user_note: 8080"]}, "k": {"answers": ["hunter2"]}}
+LATE = "send_user_message_question_reply"
+CODEX_AT_WORK = [
+    codex("session_meta", id="C", cwd="/shop"),
+    codex("event_msg", type="task_started"),
+    codex("event_msg", type="user_message", message="set it up"),
+    codex("event_msg", type="agent_message", message="Looking.", phase="commentary"),
+    codex("response_item", type="function_call", name="shell", call_id="1"),
+    codex(
+        "response_item",
+        type="function_call_output",
+        call_id="1",
+        output=json.dumps({"answers": CHOSEN}),
+    ),
+    codex("event_msg", type="user_message", message="use pnpm"),
+    codex(
+        "response_item",
+        type="function_call",
+        name="request_user_input",
+        call_id="2",
+        arguments=json.dumps({"questions": QUESTIONS}),
+    ),
+    codex(
+        "response_item",
+        type="function_call_output",
+        call_id="2",
+        output=json.dumps({"answers": CHOSEN}),
+    ),
+    codex(
+        "event_msg",
+        type="user_message",
+        message=f'<{LATE}>[{{"question": "TLS?", "answer": "Yes"}}]</{LATE}>',
+    ),
+    codex("event_msg", type="agent_message", message="Done.", phase="final_answer"),
+    codex("event_msg", type="task_complete"),
+    codex("event_msg", type="task_started"),
+    codex("turn_context", cwd="/blog"),
+    codex("event_msg", type="user_message", message="thanks"),
+]
+
+
+def test_claude_code_at_work():
+    turns = parse_transcript(lines(*CLAUDE_AT_WORK))
+    assert marked(turns) == [
+        ("set it up", False),
+        ("Looking.", True),
+        ("use pnpm", True),
+        ("no pip", True),
+        ("8080", True, "Which port?"),
+        ("Yes\n\nonly outside", True, "TLS?"),
+        ("Done.", False),
+        ("It built.", False),
+    ]
+    assert (turns[0].folder, turns[-2].folder) == ("/shop", "/shop/web")
+
+
+def test_codex_at_work():
+    turns = parse_transcript(lines(*CODEX_AT_WORK))
+    assert marked(turns) == [
+        ("set it up", False),
+        ("Looking.", True),
+        ("use pnpm", True),
+        ("8080", True, "Which port?"),
+        ("Yes", True, "TLS?"),
+        ("Done.", False),
+        ("thanks", False),
+    ]
+    assert [turn.folder for turn in turns] == ["/shop"] * 6 + ["/blog"]
+
+
+@quick
+@given(st.sampled_from([CLAUDE_AT_WORK, CODEX_AT_WORK]), st.sets(st.integers(0, 15)))
+def test_work_read_in_pieces_is_the_same(tmp_path_factory, records, cuts):
+    path = tmp_path_factory.getbasetemp() / "pieces.jsonl"
+    turns, bookmark = [], None
+    for cut in [*sorted(cuts), None]:
+        path.write_bytes(lines(*records[:cut]))
+        transcript = read_transcript(path, bookmark)
+        turns, bookmark = turns + transcript.turns, transcript.bookmark
+    assert turns == read_transcript(path).turns
+
+
+def test_a_text_with_no_stop_reason_closes_until_a_call_follows(path):
+    records = [claude("user", "go"), reply("Looking.", None), call(), reply("Done.", None)]
+    path.write_bytes(lines(*records[:2]))
+    bookmark = read_transcript(path).bookmark
+    path.write_bytes(lines(*records, claude("user", "more"), call()))
+    later = read_transcript(path, bookmark)
+    assert marked(later.earlier + later.turns) == [
+        ("Looking.", True),
+        ("Done.", False),
+        ("more", False),
+    ]
+
+
+def test_queued_words_count_once_under_the_user_lines_key():
+    typed = claude("user", "use pnpm", uuid="U")
+    (alone,) = parse_transcript(lines(typed))
+    for records in ([queued("use pnpm"), typed], [typed, queued("use pnpm")]):
+        assert [turn.key for turn in parse_transcript(lines(*records))] == [alone.key]
+    again = parse_transcript(lines(queued("use pnpm"), reply("Done.", "end_turn"), typed))
+    assert [turn.text for turn in again] == ["use pnpm", "Done.", "use pnpm"]
+
+
+def test_answers_are_read_from_the_result_when_nothing_else_has_them():
+    told = 'User has answered your questions: "Port?"="80", "Say "hi"?"="No, never". You can go on.'
+    turns = parse_transcript(lines(call("AskUserQuestion"), result(told)))
+    assert marked(turns) == [("80", True, "Port?"), ("No, never", True, 'Say "hi"?')]
+
+
+@pytest.mark.parametrize(
+    "records",
+    [
+        [call(), result(BECAUSE + "use pip")],
+        [call(), result("Exit code 1\n" + BECAUSE + "use pip", True)],
+        [call("mcp__x__y"), result(BECAUSE + "use pip", True)],
+        [call(), result(REFUSED + "STOP what you are doing.", True)],
+        [call(), result('User has answered your questions: "Port?"="80".', toolUseResult=ANSWERS)],
+        [call("AskUserQuestion"), result("x", toolUseResult=ANSWERS | {"afkTimeoutMs": 60000})],
+        [queued("x", commandMode="task-notification"), queued("x", origin={"kind": "peer"})],
+        [queued("x") | {"isSidechain": True}, queued("x", isMeta=True)],
+        [claude("user", "x", origin={"kind": "peer"}), claude("user", "x", turnOrigin="scheduled")],
+        [claude("user", '<teammate-message teammate_id="a">\nx\n</teammate-message>')],
+        [claude("user", "Another Claude session sent a message:\nx")],
+        [slash(""), slash("opus", first="name")],
+        [codex("event_msg", type="user_message", message='<hook_prompt id="1">x</hook_prompt>')],
+    ],
+    ids=range(13),
+)
+def test_only_the_user_speaks_as_the_user(records):
+    assert parse_transcript(lines(*records)) == []
+
+
+@pytest.mark.parametrize(
+    ("text", "kept"),
+    [
+        ("<hook_context>&lt;omni-recall-memories&gt;\n- tea</hook_context>\n\nHi", "Hi"),
+        ("Hi &lt;omni-recall-memories&gt;\n- tea\n&lt;/omni-recall-memories&gt;", "Hi"),
+        ("Hi\n<session_context>\ncut short", "Hi"),
+        ("Why is <hook_context> escaped?", None),
+        ('See <pasted_content id="1">log</pasted_content id="1">', None),
+    ],
+)
+def test_injected_text_goes_and_pastes_stay_marked(text, kept):
+    assert said(parse_transcript(lines(claude("user", text)))) == [("user", kept or text)]
+
+
+def test_claude_ai_keeps_the_last_branch_and_parts_a_reply_at_its_tool_call():
+    conversation = claude_ai([*DIALOGUE[:2], ("assistant", "Looking.")])
+    retried = conversation["chat_messages"][2]
+    retried["parent_message_uuid"] = "0"
+    retried["content"] += [{"type": "tool_use"}, {"type": "text", "text": "Found."}]
+    older = {"uuid": "B", "chat_messages": [{"sender": "human", "text": "Hi", "content": []}]}
+    turns = parse_transcript(lines([conversation, older]))
+    assert marked(turns) == [
+        (DIALOGUE[0][1], False),
+        ("Looking.", True),
+        ("Found.", False),
+        ("Hi", False),
+    ]
+    assert (turns[0].conversation, turns[0].time.year) == ("claude-ai:A", 2026)
+
+
 @pytest.mark.parametrize("text", ["[WIP] we chose Go", "42", "{x} is a set", "Notes\nUser: admin"])
 def test_plain_text_is_one_turn(text):
     assert said(parse_transcript(text.encode())) == [("user", text)]
@@ -231,6 +491,11 @@ def test_a_damaged_line_is_reported_and_the_rest_is_read(caplog):
         (b"[" * 100_000, "nested too deep"),
         (b'{"name": "left-pad"}', "not a transcript"),
         (b'[{"name": "left-pad"}]', "not a transcript"),
+        (lines({"sessionId": "G", "kind": "main"}, {"type": "user", "content": "hi"}), "known"),
+        (lines({"type": "system", "sessionId": "Q"}, {"type": "user", "message": {}}), "known"),
+        (lines({"type": "click"}, {"type": "scroll", "payload": {}}), "known format"),
+        (lines({"role": "user", "parts": ["hi"]}, {"role": "model", "parts": []}), "known format"),
+        (b'[{"role": "human", "text": "hi"}]', "not a transcript"),
         (b"%PDF-1.7 I prefer tea", "binary"),
         ("I prefer tea".encode("utf-16-le"), "--encoding"),
         (zipped({"notes.json": []}), "no conversations.json"),
@@ -238,11 +503,26 @@ def test_a_damaged_line_is_reported_and_the_rest_is_read(caplog):
         (unpacking.ZSTD_MARK + b"\xff" * 20, "damaged"),
         (FORMATS["zst"](DIALOGUE)[:-10], "damaged"),
     ],
-    ids=range(10),
+    ids=range(15),
 )
 def test_bad_input_names_its_cause(data, cause):
     with pytest.raises(InputError, match=cause):
         parse_transcript(data)
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        lines({"type": "file-history-snapshot"}, {"type": "queue-operation", "sessionId": "S"}),
+        lines(claude("user", "<command-name>/clear</command-name>")),
+        codex_rollout([]),
+        vs_code([]),
+        lines([claude_ai([])]),
+    ],
+    ids=range(5),
+)
+def test_a_known_format_may_have_no_turns_yet(data):
+    assert parse_transcript(data) == []
 
 
 def test_a_missing_file_or_a_folder_is_named(path):
@@ -294,6 +574,16 @@ def slots(value):
 @given(st.sampled_from(sorted(TEXT_FORMATS.keys() - {"plain", "array"})), st.data())
 def test_any_value_in_any_field(name, data):
     records = [json.loads(line) for line in FORMATS[name](DIALOGUE).splitlines()]
+    for _ in range(4):
+        holder, key = data.draw(st.sampled_from(list(slots(records))))
+        holder[key] = data.draw(JSON_VALUES)
+    assert_clean_or_refused("\n".join(map(json.dumps, records)).encode())
+
+
+@quick
+@given(st.sampled_from([CLAUDE_AT_WORK, CODEX_AT_WORK]), st.data())
+def test_any_value_in_any_field_of_work(records, data):
+    records = json.loads(json.dumps(records))
     for _ in range(4):
         holder, key = data.draw(st.sampled_from(list(slots(records))))
         holder[key] = data.draw(JSON_VALUES)

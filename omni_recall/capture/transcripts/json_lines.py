@@ -6,16 +6,25 @@ from collections.abc import Iterator
 from typing import BinaryIO
 
 from omni_recall import feedback
-from omni_recall.capture.transcripts import coding_agents, unpacking
-from omni_recall.capture.transcripts.turns import Transcript, Turn, as_object, parse_json
-from omni_recall.capture.transcripts.whole_files import KNOWN_FORMATS, message_turns
+from omni_recall.capture.transcripts import editors, unpacking
+from omni_recall.capture.transcripts.chat_exports import EXPORT_FIELDS, export_turns
+from omni_recall.capture.transcripts.claude_code import ClaudeCode, is_claude_code
+from omni_recall.capture.transcripts.codex import Codex, is_codex
+from omni_recall.capture.transcripts.dialogue import (
+    Dialogue,
+    Entry,
+    add_api_message,
+    blocks_of,
+    is_message,
+)
+from omni_recall.capture.transcripts.turns import Transcript, as_object, parse_json
+from omni_recall.capture.transcripts.whole_files import KNOWN_FORMATS
 from omni_recall.errors import InputError
 from omni_recall.files import decode, require_within_limit
 from omni_recall.records import Json
 
 _CHECKED_BYTES = _BLOCK_BYTES = 1 << 16
 _LINE_ENDS = (b"\n", b"\r")
-_KNOWN_FIELDS = {"type", "role", "messages"}
 
 
 def is_json_lines(stream: BinaryIO, name: str) -> bool:
@@ -23,12 +32,12 @@ def is_json_lines(stream: BinaryIO, name: str) -> bool:
     _, first = next(lines, (0, b""))
     if not first.lstrip().startswith(b"{") or not (line := as_object(parse_json(first))):
         return False
-    return not line.keys() & {"messages", "mapping"} or next(lines, None) is not None
+    return not line.keys() & {"messages", *EXPORT_FIELDS} or next(lines, None) is not None
 
 
 def read_lines(stream: BinaryIO, name: str, origin: str, bookmark: Json) -> Transcript:
     first_line = as_object(parse_json(next(_lines(stream, 0, name), (0, b""))[1]))
-    # Reading starts at the last turn already read, which is the context of the next one.
+    # Reading starts where the last turn's reply began, which is the context of the next turn.
     match bookmark:
         case {"last_turn": int(start), "end": int(read), "check": check} if (
             0 <= start <= read <= stream.seek(0, 2) and check == _check(stream, read)
@@ -36,9 +45,8 @@ def read_lines(stream: BinaryIO, name: str, origin: str, bookmark: Json) -> Tran
             pass
         case _:
             start = read = 0
-    spoken: list[tuple[int, Turn]] = []
-    model_input: list[tuple[int, Turn]] = []
-    end, damaged, recognised = start, 0, False
+    reader = _LineReader(first_line, origin, start)
+    end, damaged = start, 0
     for offset, data in _lines(stream, start, name):
         finished = data.endswith(_LINE_ENDS)
         if not finished and not data.rstrip().endswith(b"}"):
@@ -51,28 +59,68 @@ def read_lines(stream: BinaryIO, name: str, origin: str, bookmark: Json) -> Tran
             if offset >= read:
                 damaged += 1
             continue
-        recognised = recognised or bool(line.keys() & _KNOWN_FIELDS)
-        found = model_input if coding_agents.is_model_input(line) else spoken
-        found += [(offset, turn) for turn in _line_turns(line, first_line, origin, offset)]
-    if end and not read and not recognised:
-        raise InputError(f"{name} is not a transcript. {KNOWN_FORMATS}")
+        reader.read(line, offset)
+    entries = reader.entries
+    if end and not read and not entries and not reader.knows_format:
+        raise InputError(f"{name} is not a transcript in a known format. {KNOWN_FORMATS}")
     if damaged:
         feedback.notice(f"Skipped {damaged} damaged line(s) of {name}.")
-    spoken = spoken or model_input
-    mark = {"last_turn": spoken[-1][0] if spoken else end, "end": end, "check": _check(stream, end)}
-    new = [turn for offset, turn in spoken if offset >= read]
-    earlier = [turn for offset, turn in spoken if offset < read]
+    resume = entries[-1].reply_offset if entries else reader.reply_offset
+    mark = {"last_turn": resume, "end": end, "check": _check(stream, end)}
+    new = [entry.turn for entry in entries if entry.offset >= read]
+    earlier = [entry.turn for entry in entries if entry.offset < read]
     return Transcript(new, json.dumps(mark), earlier[-1:] if new else [])
 
 
-def _line_turns(line: Json, first_line: Json, origin: str, offset: int) -> list[Turn]:
-    if "payload" in line:
-        return coding_agents.codex_turns(line, first_line, origin, offset)
-    if "role" in line:
-        return message_turns([line], origin, offset)
-    if isinstance(line.get("messages"), list):
-        return message_turns(line["messages"], f"{origin}-{offset}")
-    return coding_agents.claude_code_turns(line, origin, offset)
+class _LineReader:
+    """Hands each line to the reader of its format."""
+
+    def __init__(self, first_line: Json, origin: str, start: int) -> None:
+        self._first_line, self._origin = first_line, origin
+        self._dialogue = Dialogue(start)
+        self._claude_code = ClaudeCode(self._dialogue, origin)
+        self._codex = Codex(self._dialogue, first_line, origin)
+        self._recognised = self._missed_speech = False
+
+    @property
+    def entries(self) -> list[Entry]:
+        if self._codex.has_events:
+            return self._dialogue.entries
+        return self._codex.model_input.entries or self._dialogue.entries
+
+    @property
+    def reply_offset(self) -> int:
+        return self._dialogue.reply_offset
+
+    @property
+    def knows_format(self) -> bool:
+        # Other clients copy Claude Code's bookkeeping lines, but keep the text elsewhere.
+        return self._recognised and not self._missed_speech
+
+    def read(self, line: Json, offset: int) -> None:
+        dialogue, origin = self._dialogue, self._origin
+        dialogue.offset = offset
+        if is_codex(line):
+            self._codex.read(line)
+        elif editors.is_cursor(line):
+            editors.read_cursor(dialogue, line, origin)
+        elif is_message(line):
+            add_api_message(dialogue, line, origin, offset)
+        elif any(map(is_message, messages := blocks_of(line.get("messages")))):
+            for place, message in enumerate(messages):
+                add_api_message(dialogue, message, f"{origin}-{offset}", place)
+        elif line.keys() & EXPORT_FIELDS:
+            dialogue.begin_reply()
+            for turn in export_turns(line):
+                dialogue.add([turn], turn.mid_work)
+        elif editors.is_vs_code(line):
+            editors.read_vs_code(dialogue, line, self._first_line, origin)
+        elif is_claude_code(line):
+            self._claude_code.read(line)
+        else:
+            self._missed_speech |= "user" in (line.get("type"), line.get("role"))
+            return
+        self._recognised = True
 
 
 def _lines(stream: BinaryIO, offset: int, name: str) -> Iterator[tuple[int, bytes]]:

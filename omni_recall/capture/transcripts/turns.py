@@ -32,18 +32,27 @@ class Transcript:
     turns: list[Turn]
     bookmark: str
     # The last turn already read of each conversation, which a new "yes, do that" may answer.
+    # If the last read ended between a text and its tool call, it is now marked `mid_work`.
     earlier: list[Turn] = field(default_factory=list)
 
 
 def turns_of(
-    role: object, content: object, time: object, conversation: str, place: object
+    role: object,
+    content: object,
+    time: object,
+    conversation: str,
+    place: object,
+    question: str = "",
 ) -> list[Turn]:
     """The turn in these untrusted fields, if any. `place` tells equal texts apart."""
-    if role not in ("user", "assistant") or not (text := _text(content)):
+    if role not in ("user", "assistant"):
+        return []
+    if not (text := "\n\n".join(filter(None, map(without_injected, texts_of(content))))):
         return []
     key = digest(f"{place}\n{role}\n{text}")
     speaker: Literal["user", "assistant"] = "user" if role == "user" else "assistant"
-    return [Turn(speaker, text, parse_time(time), conversation, key)]
+    asked = without_injected(question)
+    return [Turn(speaker, text, parse_time(time), conversation, key, question=asked)]
 
 
 def parse_json(text: str | bytes) -> object:
@@ -63,7 +72,13 @@ def conversation_id(kind: str, identifier: object, fallback: str) -> str:
     return f"{kind}:{storable(identifier) if isinstance(identifier, str) else fallback}"
 
 
-def _text(content: object) -> str:
+def folder_of(fields: Json) -> str | None:
+    folder = fields.get("cwd")
+    return storable(folder) or None if isinstance(folder, str) else None
+
+
+def texts_of(content: object) -> list[str]:
+    """The text in a string, or in a list of strings and blocks."""
     blocks = content if isinstance(content, list) else [content]
     texts = (
         block.get("text")
@@ -71,8 +86,7 @@ def _text(content: object) -> str:
         else block
         for block in blocks
     )
-    spoken = (without_injected(text) for text in texts if isinstance(text, str))
-    return "\n\n".join(filter(None, spoken))
+    return [text for text in texts if isinstance(text, str)]
 
 
 def parse_time(value: object) -> datetime | None:

@@ -4,20 +4,18 @@ import json
 import re
 from collections import defaultdict
 
+from omni_recall.capture.transcripts.chat_exports import EXPORT_FIELDS, export_turns
+from omni_recall.capture.transcripts.dialogue import Dialogue, add_api_message, is_message
 from omni_recall.capture.transcripts.injected import without_injected
-from omni_recall.capture.transcripts.turns import (
-    Transcript,
-    Turn,
-    as_object,
-    conversation_id,
-    parse_json,
-    turns_of,
-)
+from omni_recall.capture.transcripts.turns import Transcript, Turn, as_object, parse_json, turns_of
 from omni_recall.errors import InputError
 from omni_recall.files import is_binary
 from omni_recall.records import Json, digest
 
-KNOWN_FORMATS = "Give a Claude Code or Codex session, a ChatGPT export or role/content messages."
+KNOWN_FORMATS = (
+    "Give a Claude Code, Codex, Cursor or VS Code session, a ChatGPT or Claude.ai export, "
+    "or role/content messages."
+)
 _OPENS_AS_JSON = re.compile(r'\s*(?:\{\s*["}]|\[\s*(?:[{\["]|\]\s*\Z))')
 _ROLES = {
     **dict.fromkeys(("user", "human", "用户"), "user"),
@@ -38,47 +36,14 @@ def document_turns(text: str, name: str, origin: str) -> list[Turn]:
         raise InputError(f"{name} is not valid JSON: it is cut short, damaged or nested too deep.")
     items = as_object(document).get("messages", document)
     items = items if isinstance(items, list) else [items]
-    if conversations := [item for item in items if "mapping" in as_object(item)]:
-        return [turn for item in conversations for turn in _chatgpt_turns(item)]
-    if items and not any("role" in as_object(item) for item in items):
+    if conversations := [item for item in items if as_object(item).keys() & EXPORT_FIELDS]:
+        return [turn for item in conversations for turn in export_turns(item)]
+    if items and not any(is_message(as_object(item)) for item in items):
         raise InputError(f"{name} is JSON but not a transcript. {KNOWN_FORMATS}")
-    return message_turns(items, origin)
-
-
-def message_turns(messages: list[object], origin: str, start: int = 0) -> list[Turn]:
-    """From role/content messages, as chat APIs take them."""
-    turns = []
-    for place, message in enumerate(map(as_object, messages), start):
-        role = str(message.get("role")).strip().lower()
-        time = message.get("timestamp") or message.get("created_at")
-        turns += turns_of(role, message.get("content"), time, f"messages:{origin}", place)
-    return turns
-
-
-def _chatgpt_turns(conversation: Json) -> list[Turn]:
-    """A conversation in a ChatGPT export is a tree of edits, of which one branch is current."""
-    started = conversation.get("create_time")
-    identifier = conversation.get("conversation_id") or conversation.get("id")
-    name = conversation_id("chatgpt", identifier, digest(f"{started} {conversation.get('title')}"))
-    turns = []
-    for node, message in _current_branch(conversation):
-        hidden = as_object(message.get("metadata")).get("is_visually_hidden_from_conversation")
-        if not hidden and message.get("recipient") in ("all", None):
-            role = as_object(message.get("author")).get("role")
-            parts = as_object(message.get("content")).get("parts")
-            turns += turns_of(role, parts, message.get("create_time") or started, name, node)
-    return turns
-
-
-def _current_branch(conversation: Json) -> list[tuple[str, Json]]:
-    nodes = as_object(conversation.get("mapping"))
-    branch: dict[str, Json] = {}
-    node = conversation.get("current_node") or next(reversed(nodes), None)
-    while isinstance(node, str) and node in nodes and node not in branch:
-        fields = as_object(nodes[node])
-        branch[node] = as_object(fields.get("message"))
-        node = fields.get("parent")
-    return list(reversed(branch.items()))
+    dialogue = Dialogue()
+    for place, item in enumerate(items):
+        add_api_message(dialogue, as_object(item), origin, place)
+    return dialogue.turns
 
 
 def unread(turns: list[Turn], bookmark: Json) -> Transcript:
