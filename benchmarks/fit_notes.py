@@ -22,7 +22,7 @@ from scipy.special import expit
 from benchmarks.extraction import Prompt, Tally, read_prompts, says
 from benchmarks.models import MODELS, remembered
 from omni_recall.capture.extraction import classifier
-from omni_recall.capture.extraction.claims import claims
+from omni_recall.capture.extraction.claims import claims, parts
 from omni_recall.capture.extraction.classifier import Classifier, Weights
 from omni_recall.capture.extraction.features import Features, features
 from omni_recall.capture.extraction.findings import IMPORTANCE
@@ -35,8 +35,7 @@ from omni_recall.vectors import Vectors
 SENTENCES = Path(__file__).parent / "data" / "notes"
 _PENALTY = 0.3
 # A larger scale lets a kind of feature take more weight for the same penalty.
-_GRAMMAR_SCALE, _VECTOR_SCALE = 2.0, 4.0
-_WORD_SCALE_ALONE, _WORD_SCALE_WITH_VECTOR = 0.7, 0.4
+_WORD_SCALE, _GRAMMAR_SCALE, _VECTOR_SCALE = 0.7, 2.0, 3.0
 _SMALLEST_WEIGHT = 0.03
 
 
@@ -52,29 +51,30 @@ def fit(prompts: Sequence[Prompt], embedder: Embedder) -> Weights:
         for claim in claims(line)
     ]
     real = {
-        claim.core: (claim, any(says(claim.text, part) for part in prompt.keep))
+        claim.core: (claim, any(says(claim.text, wanted) for wanted in prompt.keep))
         for prompt in prompts
-        for claim in claims(prompt.text)
+        for whole in claims(prompt.text)
+        for claim in (whole, *parts(whole))
     }
     examples = [*((claim, name != "none") for claim, name in named), *real.values()]
     seen = [features(claim.core) | claim.setting for claim, _ in examples]
     names = _repeated(seen[: len(named)])
     worthy = [is_worthy for _, is_worthy in examples]
     vectors = embedder.embed([claim.core for claim, _ in examples])
-    alone, _ = _regress(seen, worthy, names, _WORD_SCALE_ALONE)
-    with_vector, vector = _regress(seen, worthy, names, _WORD_SCALE_WITH_VECTOR, vectors)
+    alone, _ = _regress(seen, worthy, names)
+    with_vector, vector = _regress(seen, worthy, names, vectors)
 
     kept = [(features(claim.core), name) for claim, name in named if name != "none"]
     seen, names = [each for each, _ in kept], _repeated([each for each, _ in kept])
     categories = {
-        category: _regress(seen, [name == category for _, name in kept], names, 1)[0]
+        category: _regress(seen, [name == category for _, name in kept], names)[0]
         for category in IMPORTANCE
     }
 
     choices, steps = written("choice"), written("next-step")
     seen = [features(line) for line in choices + steps]
     lasting = [True] * len(choices) + [False] * len(steps)
-    settles, _ = _regress(seen, lasting, sorted(set().union(*seen)), 1)
+    settles, _ = _regress(seen, lasting, sorted(set().union(*seen)))
     return Weights(alone, with_vector, vector, categories, settles)
 
 
@@ -87,7 +87,6 @@ def _regress(
     seen: Sequence[Features],
     labels: Sequence[bool],
     names: list[str],
-    word_scale: float,
     vectors: Vectors | None = None,
 ) -> tuple[Features, list[float]]:
     """The weights of the named features, and those of the vectors' dimensions."""
@@ -100,7 +99,7 @@ def _regress(
     ]
     values, rows, columns = zip(*cells, strict=True)
     table = sparse.csr_array((values, (rows, columns)), shape=(len(seen), len(names)))
-    scales = [_GRAMMAR_SCALE if name.startswith("<") else word_scale for name in names]
+    scales = [_GRAMMAR_SCALE if name.startswith("<") else _WORD_SCALE for name in names]
     dense = np.zeros((len(seen), 0)) if vectors is None else vectors
     mean = dense.mean(axis=0)
     inputs = sparse.hstack([table * np.array(scales), (dense - mean) * _VECTOR_SCALE]).tocsr()
@@ -152,9 +151,9 @@ def main() -> None:
                     print(*(f"  missed: {part!r}" for part in tally.missed), sep="\n")
             return
         weights = asdict(fit(prompts, embedder))
-    parts = (f'"{name}": {json.dumps(part, ensure_ascii=False)}' for name, part in weights.items())
+    lines = (f'"{name}": {json.dumps(part, ensure_ascii=False)}' for name, part in weights.items())
     path = Path(classifier.__file__).with_name(classifier.WEIGHTS_FILE)
-    path.write_text("{\n" + ",\n".join(parts) + "\n}\n", encoding="utf-8")
+    path.write_text("{\n" + ",\n".join(lines) + "\n}\n", encoding="utf-8")
 
 
 if __name__ == "__main__":

@@ -3,13 +3,21 @@
 import math
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from omni_recall.capture.extraction.cues import HAN, Cues, cues_for
+from omni_recall.capture.extraction.features import features, stands_alone
 from omni_recall.capture.extraction.prose import QUOTED, sentences
 from omni_recall.text.folding import simplified
 
 _CLAUSE_END = re.compile(r"(?<=[,;] )|(?<=[，；])|(?<= )(?=(?:can|could) you )")
+# Where one statement runs on into another. A condition or an exception stays with its clause.
+_RUN_ON = re.compile(
+    r"(?:[,;] (?:so |and |but )?| (?:so|but|-|—) | and (?=(?:i|we|the|it|my|now)\b)|[，；])"
+    r"(?!(?:so |and |but )?(?:if|when|unless|until|except|only|not|just|for)\b|除非|如果|不是)",
+    re.IGNORECASE,
+)
+_CONDITION = re.compile(r"\b(?:if|when|once|suppose|say|said|e\.g)\b|如果|假如|比如|要是|说", re.I)
 _HEADING = re.compile(r"^(?:#{1,4} \S|\*\*[^*\n]+\*\*:?$|[^\n.]{1,40}[:：] *$)", re.MULTILINE)
 _POLITE = re.compile(r"(?:can|could|would|will) you ", re.IGNORECASE)  # "can you stop …?"
 _VALUE = re.compile(r"(?:\b(?:is|it'?s) |是 ?)\S*\d\S*$", re.IGNORECASE)
@@ -26,6 +34,7 @@ class Claim:
     denies: bool
     emphasised: bool
     one_off: bool  # its turn sets a role, a game or the rules of one task
+    in_short_turn: bool
     setting: dict[str, float]  # what the classifier knows from the rest of its turn
 
 
@@ -51,11 +60,36 @@ def claims(text: str) -> Iterator[Claim]:
         if word_count(core) >= _FEWEST_WORDS and not core.endswith((":", "：")):
             denies = denied or bool(denial)
             setting = turn | {"<new value>": float(denies and bool(_VALUE.search(core)))}
-            core = QUOTED.sub(_if_a_name, core)
-            yield Claim(sentence[start:end], core, before, denies, bool(emphasis), one_off, setting)
+            yield Claim(
+                text=sentence[start:end],
+                core=QUOTED.sub(_if_a_name, core),
+                before=before,
+                denies=denies,
+                emphasised=bool(emphasis),
+                one_off=one_off,
+                in_short_turn=len(said) <= _SHORT_TURN,
+                setting=setting,
+            )
         # A bare "No." makes the next sentence a correction, and is no context for it.
         denied = bool(denial) and not core
         before = before if denied else sentence
+
+
+def parts(claim: Claim) -> list[Claim]:
+    """The clauses that may stand alone: "I'm on Windows" in "I'm on Windows and it crashes"."""
+    breaks = list(_RUN_ON.finditer(_masked(claim.text)))
+    starts = [0, *(each.end() for each in breaks)]
+    ends = [*(each.start() for each in breaks), len(claim.text)]
+    found = []
+    for start, end in zip(starts, ends, strict=True) if breaks else ():
+        text = claim.text[start:end]
+        core = QUOTED.sub(_if_a_name, simplified(text))
+        if _CONDITION.search(core):  # what follows holds only then
+            break
+        if word_count(core) > _FEWEST_WORDS and stands_alone(features(core)):
+            before = claim.text[:start].rstrip() or claim.before
+            found.append(replace(claim, text=text, core=core, before=before))
+    return found
 
 
 def word_count(text: str) -> float:
@@ -67,12 +101,15 @@ def _if_a_name(quotation: re.Match[str]) -> str:
     return quotation[0] if word_count(quotation[0]) <= _LONGEST_NAME else '"…"'
 
 
+def _masked(text: str) -> str:
+    return QUOTED.sub(lambda quotation: "x" * len(quotation[0]), text)
+
+
 def _statement(sentence: str, cues: Cues) -> tuple[int, int]:
     """Where a sentence tells something: before it asks, or failing that, afterwards."""
     filler = cues.filler.match(sentence)
     start = filler.end() if filler else 0
-    masked = QUOTED.sub(lambda quotation: "x" * len(quotation[0]), sentence)
-    clauses = _CLAUSE_END.split(masked[start:])
+    clauses = _CLAUSE_END.split(_masked(sentence)[start:])
     asks = [bool(cues.question.search(each) or cues.request.search(each)) for each in clauses]
     if not any(asks) and sentence.endswith(("?", "？")) and not _POLITE.match(clauses[-1]):
         asks[-1] = True  # without a cue, a question mark takes only the last clause

@@ -5,19 +5,23 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
-
-import numpy as np
+from math import inf, isfinite
 
 from omni_recall.capture.extraction.claims import Claim
-from omni_recall.capture.extraction.features import Features, features
+from omni_recall.capture.extraction.features import Features, features, has_usual_form
 from omni_recall.capture.extraction.findings import Category
 from omni_recall.embeddings.embedder import Embedder
 from omni_recall.errors import ModelError
+from omni_recall.vectors import Vectors
 
 WEIGHTS_FILE = "weights.json"
 # Log odds. A wrong note opens every later conversation, and a missed one can still be searched for.
-CUT = 1.0
-_HOPELESS = -5.0  # by its words, so not worth the time that a vector takes
+_CUT = 1.0
+# Among real prompts, a sentence in none of the usual forms is a note far more rarely than among
+# the training sentences, so it needs much more evidence.
+_UNUSUAL_CUT = 4.0
+_EMPHASISED_CUT = -1.0
+_HOPELESS = -4.0  # by its words, so not worth the time that a vector takes
 _ANSWER_CUT = 0.0
 
 
@@ -42,21 +46,17 @@ class Classifier:
         self._embedder = embedder
         self._weights = weights or fitted_weights()
 
-    def scores(self, claims: Sequence[Claim]) -> list[float]:
-        """The log odds that each is worth keeping."""
+    def margins(self, claims: Sequence[Claim]) -> list[float]:
+        """By how much each is worth keeping: above zero, it is."""
         seen = [features(claim.core) | claim.setting for claim in claims]
+        cuts = list(map(_cut, claims, seen))
         scores = [_score(self._weights.alone, each) for each in seen]
-        hopeful = [place for place, score in enumerate(scores) if score > _HOPELESS]
-        if not (self._embedder and hopeful):
-            return scores
-        try:
-            vectors = self._embedder.embed([claims[place].core for place in hopeful])
-        except ModelError:  # storing the turn reports it
-            self._embedder = None
-            return scores
-        for place, meaning in zip(hopeful, vectors @ np.array(self._weights.vector), strict=True):
-            scores[place] = _score(self._weights.with_vector, seen[place]) + float(meaning)
-        return scores
+        hopeful = [n for n, score in enumerate(scores) if score > _HOPELESS and isfinite(cuts[n])]
+        vectors = self._vectors([claims[place].core for place in hopeful])
+        for place, vector in zip(hopeful, vectors, strict=False):
+            meaning = float(vector @ self._weights.vector)
+            scores[place] = _score(self._weights.with_vector, seen[place]) + meaning
+        return [score - cut for score, cut in zip(scores, cuts, strict=True)]
 
     def category(self, claim: Claim) -> Category:
         seen, categories = features(claim.core), self._weights.categories
@@ -65,6 +65,22 @@ class Classifier:
     def settles(self, answer: str) -> bool:
         """Takes a proposal, an option, or a question and its answer, in simplified characters."""
         return _score(self._weights.settles, features(answer)) > _ANSWER_CUT
+
+    def _vectors(self, texts: list[str]) -> list[Vectors]:
+        """None at all if there is no model."""
+        try:
+            return list(self._embedder.embed(texts)) if self._embedder and texts else []
+        except ModelError:  # storing the turn reports it
+            self._embedder = None
+            return []
+
+
+def _cut(claim: Claim, seen: Features) -> float:
+    if claim.emphasised:  # in a long prompt, "remember that" mostly stresses a part of the task
+        return -inf if claim.in_short_turn else _EMPHASISED_CUT
+    if has_usual_form(seen):
+        return _CUT
+    return _UNUSUAL_CUT if claim.in_short_turn else inf
 
 
 def _score(weights: Features, seen: Features) -> float:

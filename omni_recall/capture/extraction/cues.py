@@ -64,7 +64,8 @@ ENGLISH = Cues(
         r"(\d|[a-d]|first|second|third|fourth)(?: one| option)?(?:,? please)?\W*$"
     ),
     filler=any_of(
-        r"^(?:(?:ok|okay|so|well|hmm+|oh|also|and|but|btw|by the way|alright|yeah|yes|hey)\b\W*)+"
+        r"^(?:(?:ok|okay|so|well|hmm+|oh|ugh|also|and|but|btw|by the way|anyway|alright|yeah|yes"
+        r"|hey|hi|hello)(?:[\s,.!:]+|$))+"
     ),
     question=any_of(
         r"^(?:so |and |but )?(?:what(?:'s)?|why|how(?! many times)|which(?! is| means)|any \w+\?"
@@ -75,7 +76,8 @@ ENGLISH = Cues(
     request=any_of(r"^(?:so |and |now )?(?:please )?(?:take a look|help me|find me|fix)\b"),
     speaker=any_of(r"^(?:btw |and |but )?(?:i|im|we|my|our)\b"),
     emphasis=any_of(
-        r"^(?:please )?(?:remember(?! (?:to|when|how|what|the time)\b)(?: this(?=:)| that\b)?"
+        r"^(?:please )?(?:remember(?: that\b|(?: this)?:"
+        r"|(?=,? (?:i|we|my|our|the(?: \w+){1,3} is)\b))"
         r"|(?:make a )?note (?:to self|for later|(?:this )?down)"
         r"|for (?:the record|future reference))\W*"
     ),
@@ -125,7 +127,9 @@ CHINESE = Cues(
     ),
     request=any_of(r"^(?:请你?|麻烦你?)?(?:帮我|推荐|你先|你帮)"),
     speaker=any_of(r"^我"),
-    emphasis=any_of(r"^(?:请你?|你要|帮我)?(?:记住|记一下|记下)[，：,: ]*"),
+    emphasis=any_of(
+        r"^(?:(?:请你?|你要|帮我)记(?:住|一?下)|记(?:住|一?下)(?=[，：,: 我]))[，：,: ]*"
+    ),
     denial=any_of(r"^(?:(?:不对|不是|错了|不)[，。！,.! ]+|其实)"),
     dangling=any_of(
         r"^(?:是|[它他她]|[这那]个?(?:是(?!一?个)|不|要))|(?:[这那]个|它|这样)[吧了]?[。！]?$"

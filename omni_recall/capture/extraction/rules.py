@@ -1,10 +1,11 @@
 """Extraction without a chat model: keeps the speaker's own sentences, chosen by a classifier."""
 
 from collections.abc import Iterator
+from itertools import compress
 
 from omni_recall.capture.extraction.answers import accepted, answered
-from omni_recall.capture.extraction.claims import Claim, claims
-from omni_recall.capture.extraction.classifier import CUT, Classifier
+from omni_recall.capture.extraction.claims import Claim, claims, parts
+from omni_recall.capture.extraction.classifier import Classifier
 from omni_recall.capture.extraction.cues import cues_for
 from omni_recall.capture.extraction.findings import IMPORTANCE, Category, Finding
 from omni_recall.capture.extraction.prose import sentences
@@ -13,6 +14,7 @@ from omni_recall.text.dates.anchoring import anchored
 from omni_recall.text.folding import simplified
 
 _EMPHASIS = 0.1
+_CLAUSE_MARGIN = 1.0  # the rest of its sentence spoke against it
 
 _Found = tuple[str, Category, bool]  # the last says that the user asked to have it remembered
 
@@ -50,16 +52,23 @@ def _from_user(turn: Turn, offer: str, classifier: Classifier) -> Iterator[_Foun
     if decision:
         yield decision, "decision", False
         return
-    candidates = list(claims(turn.text))
-    for claim, score in zip(candidates, classifier.scores(candidates), strict=True):
-        if not (claim.emphasised or score > CUT):
-            continue
+    for claim in _worth_keeping(list(claims(turn.text)), classifier):
         category = classifier.category(claim)
         if claim.one_off and category != "fact":  # its rules are the role's or the task's
             continue
         if content := _standing_alone(claim, turn.question or offer):
             category = "correction" if claim.denies and category == "fact" else category
             yield cues_for(claim.text).said.format(content), category, claim.emphasised
+
+
+def _worth_keeping(whole: list[Claim], classifier: Classifier) -> Iterator[Claim]:
+    for claim, margin in zip(whole, classifier.margins(whole), strict=True):
+        if margin > 0:
+            yield claim
+            continue
+        clauses = parts(claim)
+        margins = classifier.margins(clauses)
+        yield from compress(clauses, (each > _CLAUSE_MARGIN for each in margins))
 
 
 def _standing_alone(claim: Claim, offer: str) -> str | None:
