@@ -74,13 +74,10 @@ def split_paste(prompt: str) -> tuple[str, list[str]]:
     if marked := _MARKED.findall(prompt):
         own_words, unmarked = _split_by_shape(_MARKED.sub("\n", prompt))
         return own_words, [*_lines("\n".join(marked)), *unmarked]
-    own_words, paste = _split_by_shape(prompt)
-    # Where the words that present a paste lead straight to code or a log, that is all of it.
-    presented = _split_presented(prompt)
-    if presented and not (paste and _opens_paste(presented[1][0], paste)):
+    if presented := _split_presented(prompt):
         own_words, paste = _split_by_shape(presented[0])
         return own_words, [*paste, *presented[1]]
-    return own_words, paste
+    return _split_by_shape(prompt)
 
 
 def is_output(line: str) -> bool:
@@ -93,10 +90,6 @@ def is_output(line: str) -> bool:
     )
 
 
-def _opens_paste(line: str, paste: list[str]) -> bool:
-    return line.lstrip().startswith(_FENCE) or (line == paste[0] and not line.startswith("#"))
-
-
 def _split_presented(prompt: str) -> tuple[str, list[str]] | None:
     """Splits at words such as "here is the manual page:"."""
     lines = _lines(prompt)
@@ -107,8 +100,12 @@ def _split_presented(prompt: str) -> tuple[str, list[str]] | None:
                 continue
             own = [*lines[:place], line[:end].rstrip()]
             paste = _lines(line[end:]) + lines[place + 1 :]
-            if len(paste) > 1 and _RESUMES.search(simplified(paste[-1].strip())):
-                own.append(paste.pop())
+            if paste and not (paste[0].startswith("#") or _is_prose(paste[0])):
+                return None  # code or a log, whose shape shows where it ends
+            closing = []
+            while len(paste) > 1 and _RESUMES.search(simplified(paste[-1].strip())):
+                closing.append(paste.pop())
+            own += reversed(closing)
             if len("".join(paste).encode()) >= _SHORTEST_PRESENTED:
                 return "\n".join(own), paste
     return None

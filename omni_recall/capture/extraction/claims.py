@@ -18,11 +18,11 @@ _RUN_ON = re.compile(
     re.IGNORECASE,
 )
 _CONDITION = re.compile(r"\b(?:if|when|once|suppose|say|said|e\.g)\b|如果|假如|比如|要是|说", re.I)
-_HEADING = re.compile(r"^(?:#{1,4} \S|\*\*[^*\n]+\*\*:?$|[^\n.]{1,40}[:：] *$)", re.MULTILINE)
 _POLITE = re.compile(r"(?:can|could|would|will) you ", re.IGNORECASE)  # "can you stop …?"
 _VALUE = re.compile(r"(?:\b(?:is|it'?s) |是 ?)\S*\d\S*$", re.IGNORECASE)
 _SHORT_TURN = 4  # sentences
 _FEWEST_WORDS = _LONGEST_NAME = 2
+_MOST_CLAUSES = 6
 _MOST_SENTENCES = 60  # more were not typed
 
 
@@ -42,11 +42,7 @@ def claims(text: str) -> Iterator[Claim]:
     said = sentences(text)
     folded = [simplified(sentence) for sentence in said]
     one_off = any(cues_for(each).one_off.search(each) for each in folded)
-    turn = {
-        "<sentences>": math.log(max(1, len(said) / _SHORT_TURN)),
-        "<headings>": math.log1p(len(_HEADING.findall(text))),
-        "<one-off>": float(one_off),
-    }
+    length = math.log(max(1, len(said) / _SHORT_TURN))
     before, denied = "", False
     for sentence, plain in zip(said[:_MOST_SENTENCES], folded, strict=False):
         cues = cues_for(plain)
@@ -59,7 +55,7 @@ def claims(text: str) -> Iterator[Claim]:
         core = core[emphasis.end() :] if emphasis else core
         if word_count(core) >= _FEWEST_WORDS and not core.endswith((":", "：")):
             denies = denied or bool(denial)
-            setting = turn | {"<new value>": float(denies and bool(_VALUE.search(core)))}
+            new_value = denies and bool(_VALUE.search(core))
             yield Claim(
                 text=sentence[start:end],
                 core=QUOTED.sub(_if_a_name, core),
@@ -68,7 +64,7 @@ def claims(text: str) -> Iterator[Claim]:
                 emphasised=bool(emphasis),
                 one_off=one_off,
                 in_short_turn=len(said) <= _SHORT_TURN,
-                setting=setting,
+                setting={"<sentences>": length, "<new value>": float(new_value)},
             )
         # A bare "No." makes the next sentence a correction, and is no context for it.
         denied = bool(denial) and not core
@@ -81,7 +77,7 @@ def parts(claim: Claim) -> list[Claim]:
     starts = [0, *(each.end() for each in breaks)]
     ends = [*(each.start() for each in breaks), len(claim.text)]
     found = []
-    for start, end in zip(starts, ends, strict=True) if breaks else ():
+    for start, end in zip(starts[:_MOST_CLAUSES], ends, strict=False) if breaks else ():
         text = claim.text[start:end]
         core = QUOTED.sub(_if_a_name, simplified(text))
         if _CONDITION.search(core):  # what follows holds only then

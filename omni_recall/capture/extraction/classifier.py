@@ -18,8 +18,8 @@ WEIGHTS_FILE = "weights.json"
 # Log odds. A wrong note opens every later conversation, and a missed one can still be searched for.
 _CUT = 1.0
 # Among real prompts, a sentence in none of the usual forms is a note far more rarely than among
-# the training sentences, so it needs much more evidence.
-_UNUSUAL_CUT = 4.0
+# the training sentences, so it needs more evidence.
+_FIRST_PERSON_CUT, _UNUSUAL_CUT = 2.0, 4.0
 _EMPHASISED_CUT = -1.0
 _HOPELESS = -4.0  # by its words, so not worth the time that a vector takes
 _ANSWER_CUT = 0.0
@@ -80,6 +80,8 @@ def _cut(claim: Claim, seen: Features) -> float:
         return -inf if claim.in_short_turn else _EMPHASISED_CUT
     if has_usual_form(seen):
         return _CUT
+    if "<speaker>" in seen:
+        return _FIRST_PERSON_CUT
     return _UNUSUAL_CUT if claim.in_short_turn else inf
 
 

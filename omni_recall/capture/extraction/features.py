@@ -12,14 +12,17 @@ Features = dict[str, float]
 _TOKEN = re.compile(r"[\u4e00-\u9fff]|[^\W\u4e00-\u9fff]+(?:[./][^\W\u4e00-\u9fff]+)*|[,:，：=(]")
 _USUAL_LENGTH = 12  # tokens
 _OPENS = r"(?:^|[,;:，；] ?)(?:so |and |but )?(?:please |pls |请)?"
-_PROJECT = r"(?:project|repo|repository|codebase|app|stack|site)"
+_PROJECT = r"(?:project|(?:mono)?repo|repository|codebase|app|application|stack|(?:web)?site)"
 _DAY = "|".join(day for day, ahead in DAYS_AHEAD.items() if ahead > 0)
+_DATE = (
+    rf"(?:{WEEKDAY}|{MONTH} \d|\d {MONTH}|next (?:week|month)|end of the|the \d+(?:st|nd|rd|th)"
+    rf"|{_DAY}|{CHINESE_WEEKDAY}|下个?[周月]|月底|\d ?[号日])"
+)
 
 # Each pattern pools words that the training sentences are too few to teach one by one, and none
 # decides alone. They are matched in lower case, without apostrophes.
 # The forms that a note usually takes.
 _FORMS = {
-    "<speaker>": any_of(rf"{_OPENS}(?:(?:i|im|ive|we|weve|my|our)\b|were \w|我|咱们)"),
     "<state>": any_of(
         r"\b(?:im|i am|were|we are) (?:an?|on|using|based|from|allergic) (?!the |bit |little )",
         r"\b(?:i|we|my \w+) (?:only |dont )?(?:use|live|work|speak|own|host|deploy|eat|drink)s?\b",
@@ -27,12 +30,13 @@ _FORMS = {
     ),
     "<project>": any_of(
         rf"^this is (?:an?|my|our) .*{_PROJECT}|^(?:this|the|my|our) {_PROJECT} \w",
-        r"\b(?:in|for) (?:this|our) (?:project|repo|repository|codebase)\b|^our\b",
+        rf"^(?:i have|we have|(?:im|i am|were|we are) (?:building|working on)) an? .*{_PROJECT}",
+        r"\b(?:in|for) (?:this|our) (?:project|repo|repository|codebase)\b",
         r"\b(?:runs|lives|listens|(?:is|are) (?:hosted|deployed|built|written|kept|stored)) "
         r"(?:on|in|at|with)\b",
         r"(?:这个|本|我们的?|这是.{0,20})(?:项目|专案|仓库|团队|公司)|(?:部署|放|存)在",
     ),
-    "<value>": any_of(r"^(?:\w+ ){0,5}(?:is|its) (?:now |at |on )?\S*\d|^.{0,12}是 ?\S*\d"),
+    "<value>": any_of(r"^(?:(?:\w+ ){1,5}is (?:now |at |on )?|its (?=\S+$)|.{0,12}是 ?)\S*\d"),
     "<standing>": any_of(
         rf"{_OPENS}(?:you (?:should |must )?|i |we )?(?:always|never|do ?no?t ever) (?!mind)\w",
         rf"{_OPENS}(?:can you )?(?:stop|quit) \w+ing\b",
@@ -44,7 +48,7 @@ _FORMS = {
     ),
     "<liking>": any_of(
         r"\b(?:i|we)(?: \w+ly| much| dont)? (?:prefer|like|love|enjoy|hate|dislike|avoid)\b",
-        r"\b(?:favou?rite|id rather|cant stand|fan of)\b|我.{0,3}(?:喜欢|讨厌|偏好|习惯)",
+        r"\b(?:favou?rite|id rather (?!not)|cant stand|fan of)\b|我.{0,3}(?:喜欢|讨厌|偏好|习惯)",
     ),
     "<decided>": any_of(
         r"\b(?:decided|agreed|settled|chose|opted|(?:go|going|went|stick|sticking) with)\b",
@@ -53,17 +57,16 @@ _FORMS = {
     "<owed>": any_of(
         r"\b(?:remind (?:me|us)|forget|follow up|todo|due|deadline|expires)\b",
         r"待办|提醒我|别忘|记得|截止|到期",
-        rf"\bgotta\b|(?:{_DAY}|{CHINESE_WEEKDAY}|下个?[周月]).{{0,6}}[要得]",
+        rf"(?:\b(?:need to|have|got to|gotta|must|promised)\b|得|答应).*{_DATE}",
+        rf"{_DATE}.{{0,6}}(?:要|得|有个)",
     ),
     "<corrects>": any_of(
         r"^correction\b|\b(?:is|are|its)\b.*, not \w|更正|[说搞记]错了.|是.*，不是"
     ),
 }
 _GRAMMAR = _FORMS | {
-    "<date>": any_of(
-        rf"\b(?:{WEEKDAY}|{MONTH} \d|\d+ {MONTH}|next (?:week|month)|the \d+(?:st|nd|rd|th))",
-        rf"{_DAY}|{CHINESE_WEEKDAY}|下个?[周月]|月底|\d ?[号日]",
-    ),
+    "<speaker>": any_of(rf"{_OPENS}(?:(?:i|im|ive|we|weve|my|our)\b|were \w|我|咱们)"),
+    "<date>": any_of(_DATE),
     "<unsure>": any_of(
         r"^(?:if|suppose|for example)\b|\b(?:maybe|perhaps|might|not sure|think\w*|whether)\b",
         r"\b(?:havent|not) (?:yet )?decided|如果|假如|可能|也许|好像|觉得|没有?决定",
