@@ -93,6 +93,24 @@ class Extraction(TypedDict):
     exchanges: NotRequired[int]  # kept this time, by a capture
 
 
+class FailedFile(TypedDict):
+    path: str
+    cause: str
+
+
+class BackfillReport(TypedDict):
+    dry_run: bool
+    files: int  # read this time
+    unchanged: int  # files passed over, since an earlier run has read them
+    conversations: int  # in the files that were read
+    exchanges: int  # new
+    notes: int  # new
+    scopes: dict[str, int]  # how many of the conversations belong to each
+    lost_folders: list[str]  # gone, and not known to be part of any project
+    failed: list[FailedFile]
+    keeps_conversations: bool  # if not, only notes are stored
+
+
 class Group(TypedDict):
     into: str | None  # the memory that stays, or the summary; None for one not yet written
     ids: list[str]

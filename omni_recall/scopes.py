@@ -38,7 +38,25 @@ def project_scopes(folder: Path, ledger: Path | None = None) -> tuple[str, ...]:
     names = project_names(root) if root else ()
     if root and ledger:
         names += _recorded_names(git_folder(root), names[0], ledger)
-    return tuple(dict.fromkeys([*names, _FOLDER + _place((root or folder).resolve())]))
+    return tuple(dict.fromkeys([*names, folder_scope((root or folder).resolve())]))
+
+
+def folder_scope(folder: Path) -> str:
+    return _FOLDER + _place(folder)
+
+
+def hosted_name(url: str) -> str | None:
+    """The name of the project that has this remote, unless that is a path on this machine."""
+    if not (hosted := _HOSTED.fullmatch(url)):
+        return None
+    path = hosted[3].partition("?")[0].strip("/").removesuffix(".git")
+    return f"{hosted[1] or hosted[2]}/{path}".lower()[: validation.LONGEST_LABEL]
+
+
+def worktrees(root: Path) -> list[Path]:
+    """Git lists a deleted one too, until it is pruned."""
+    pointers = git_folder(root).glob("worktrees/*/gitdir")
+    return [Path(os.path.normpath(file.parent / _text(file).strip())).parent for file in pointers]
 
 
 def project_names(root: Path) -> tuple[str, ...]:
@@ -72,9 +90,8 @@ def _names(root: Path, hops: int) -> list[str]:
     names = []
     remotes = _REMOTE.findall(_text(repository / "config"))
     for _, url in sorted(remotes, key=lambda remote: remote[0] != "origin"):
-        if hosted := _HOSTED.fullmatch(url):
-            path = hosted[3].partition("?")[0].strip("/").removesuffix(".git")
-            names.append(f"{hosted[1] or hosted[2]}/{path}".lower()[: validation.LONGEST_LABEL])
+        if name := hosted_name(url):
+            names.append(name)
         elif hops:
             names += _names(
                 home / url.removeprefix("file://"), hops - 1 if len(remotes) == 1 else 0

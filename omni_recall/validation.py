@@ -67,6 +67,15 @@ def days_before(now: datetime, days: float | None) -> datetime | None:
     return now.astimezone(UTC) - timedelta(days=min(days, 700_000))
 
 
+def moment(value: datetime | str, name: str) -> datetime:
+    """A time without a zone is local."""
+    try:
+        time = value if isinstance(value, datetime) else datetime.fromisoformat(value)
+        return time if time.tzinfo else time.astimezone()
+    except (ValueError, TypeError, OverflowError):
+        raise UsageError(f"`{name}` must be a date, such as 2026-03-01.") from None
+
+
 def metadata(value: Any, depth: int = 0) -> Any:
     """The same JSON, as every back end can hold it."""
     if depth > DEEPEST_METADATA:

@@ -43,6 +43,7 @@ from omni_recall.records import (
     Store,
 )
 from omni_recall.results import (
+    BackfillReport,
     BackupReport,
     Check,
     Context,
@@ -640,6 +641,27 @@ class Memory:
         options = replace(options, exchanges=True, live=True, paused=paused)
         report, exchanges = capture(self._workspace, source, options)
         return [*exchanges, *(item["id"] for item in report["memories"])]
+
+    @operation
+    def backfill(
+        self,
+        source: AnyPath | None = None,
+        *,
+        since: datetime | str | None = None,
+        dry_run: bool = False,
+        scope: str | None = None,
+    ) -> BackfillReport:
+        """Captures past conversations, each into the project where it happened.
+
+        `source` is "claude-code" or "codex" (both by default), or a transcript, an export or a
+        folder of them. `scope` is for those that name no folder, or one that is gone.
+        """
+        from omni_recall.capture.backfill.run import Backfill
+
+        start = None if since is None else validation.moment(since, "since")
+        fallback = self._to_write(scope)
+        run = Backfill(self._workspace, start, dry_run, fallback if scope else None)
+        return run.run(source, self._environment, self._cwd)
 
     def pause(self) -> bool:
         """Turns the hooks off for this project. Returns whether they were on."""

@@ -13,6 +13,11 @@ from omni_recall.records import digest
 from omni_recall.storage.workspace import Workspace
 
 
+def scope_file(data_folder: Path, transcript: Path) -> Path:
+    """Holds the scope that a hook first captured the transcript into."""
+    return data_folder / "conversations" / f"{digest(str(transcript))}.scope"
+
+
 class Bookmark:
     def __init__(self, workspace: Workspace, path: Path | None, options: Options) -> None:
         self._engine, self._path = workspace.engine, path

@@ -8,6 +8,7 @@ from dataclasses import asdict
 from itertools import takewhile
 from pathlib import Path
 
+from omni_recall.capture.bookmarks import scope_file
 from omni_recall.capture.privacy.screening import Discretion
 from omni_recall.files import private_folder, write_atomically
 from omni_recall.records import digest
@@ -73,7 +74,7 @@ class Conversation:
 
     def scope_of(self, transcript: Path, current: str) -> str:
         """The scope of its first capture. Else a `cd` would copy it into another project."""
-        path = self._folder / f"{digest(str(transcript))}.scope"
+        path = scope_file(self._folder.parent, transcript)
         if path.exists():
             path.touch()
         else:

@@ -5,6 +5,7 @@ from datetime import timedelta
 
 from omni_recall.capture.transcripts.dialogue import Dialogue, blocks_of
 from omni_recall.capture.transcripts.turns import (
+    Checkout,
     Turn,
     as_object,
     conversation_id,
@@ -14,7 +15,7 @@ from omni_recall.capture.transcripts.turns import (
     texts_of,
     turns_of,
 )
-from omni_recall.records import Json
+from omni_recall.records import Json, storable
 
 _LINE_TYPES = ("session_meta", "response_item", "event_msg", "turn_context", "compacted")
 _COPYING = timedelta(seconds=2)  # a fork dates the lines that it copies as it writes them
@@ -34,7 +35,14 @@ def is_codex(line: Json) -> bool:
     return "payload" in line and line.get("type") in _LINE_TYPES
 
 
-def is_subagent(session: Json) -> bool:
+def checkout_of(first_line: Json) -> Checkout | None:
+    git = as_object(as_object(first_line.get("payload")).get("git"))
+    if not isinstance(remote := git.get("repository_url"), str):
+        return None
+    return Checkout(storable(remote), str(git.get("commit_hash")))
+
+
+def _is_subagent(session: Json) -> bool:
     """Its "user" is another agent."""
     return "subagent" in as_object(session.get("source"))
 
@@ -52,7 +60,7 @@ class Codex:
         self._questions: dict[str, list[Json]] = {}  # by call
 
     def read(self, line: Json) -> None:
-        if is_subagent(self._session):
+        if _is_subagent(self._session):
             return
         self.model_input.offset = self._events.offset
         payload = as_object(line.get("payload"))

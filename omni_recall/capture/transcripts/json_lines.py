@@ -9,7 +9,7 @@ from omni_recall import feedback
 from omni_recall.capture.transcripts import editors, unpacking
 from omni_recall.capture.transcripts.chat_exports import EXPORT_FIELDS, export_turns
 from omni_recall.capture.transcripts.claude_code import ClaudeCode, is_claude_code
-from omni_recall.capture.transcripts.codex import Codex, is_codex
+from omni_recall.capture.transcripts.codex import Codex, checkout_of, is_codex
 from omni_recall.capture.transcripts.dialogue import (
     Dialogue,
     Entry,
@@ -69,7 +69,7 @@ def read_lines(stream: BinaryIO, name: str, origin: str, bookmark: Json) -> Tran
     mark = {"last_turn": resume, "end": end, "check": _check(stream, end)}
     new = [entry.turn for entry in entries if entry.offset >= read]
     earlier = [entry.turn for entry in entries if entry.offset < read]
-    return Transcript(new, json.dumps(mark), earlier[-1:] if new else [])
+    return Transcript(new, json.dumps(mark), earlier[-1:] if new else [], checkout_of(first_line))
 
 
 class _LineReader:

@@ -28,12 +28,21 @@ class Turn:
 
 
 @dataclass(frozen=True, slots=True)
+class Checkout:
+    """The git repository that a session began in, as its client recorded it."""
+
+    remote: str
+    commit: str
+
+
+@dataclass(frozen=True, slots=True)
 class Transcript:
     turns: list[Turn]
     bookmark: str
     # The last turn already read of each conversation, which a new "yes, do that" may answer.
     # If the last read ended between a text and its tool call, it is now marked `mid_work`.
     earlier: list[Turn] = field(default_factory=list)
+    checkout: Checkout | None = None
 
 
 def turns_of(

@@ -52,7 +52,8 @@ def unread(turns: list[Turn], bookmark: Json) -> Transcript:
     for turn in turns:
         conversations[digest(turn.conversation)[:16]].append(turn)
     new, earlier, marks = [], [], {}
-    for conversation, spoken in conversations.items():
+    # An export may list its newest conversation first, though that corrects the earlier ones.
+    for conversation, spoken in sorted(conversations.items(), key=lambda each: _start(each[1])):
         match bookmark.get(conversation):
             case [int(count), check] if count > 0 and check == _check(spoken[:count]):
                 new += spoken[count:]
@@ -61,6 +62,10 @@ def unread(turns: list[Turn], bookmark: Json) -> Transcript:
                 new += spoken
         marks[conversation] = [len(spoken), _check(spoken)]
     return Transcript(new, json.dumps(marks), earlier)
+
+
+def _start(turns: list[Turn]) -> float:
+    return turns[0].time.timestamp() if turns[0].time else 0
 
 
 def _check(turns: list[Turn]) -> str:

@@ -1,8 +1,11 @@
 """Plugging into agents: the MCP server, hooks, and registering both with a client."""
 
+from pathlib import Path
 from typing import Annotated
 
+from omni_recall.cli.output import counted
 from omni_recall.cli.table import Argument, DryRun, Reply, command
+from omni_recall.errors import RecallError
 from omni_recall.resident.call import Call
 
 
@@ -44,7 +47,25 @@ def setup(
     else:
         status, heading = "registered", f"SUCCESS: set up {client}; restart it"
     lines = (f"  {file['path']}: {file['change']}" for file in files)
-    return Reply({"status": status, "files": files}, "\n".join([heading, *lines]))
+    advice = [] if remove else _about_conversations(call, client)
+    return Reply({"status": status, "files": files}, "\n".join([heading, *lines, *advice]))
+
+
+def _about_conversations(call: Call, client: str) -> list[str]:
+    from omni_recall.capture.backfill import finding
+    from omni_recall.cli.backfill_report import what_is_kept
+
+    try:
+        lines = [what_is_kept(call.memory.settings, call.memory.keeps_conversations)]
+    except RecallError as error:  # the client is set up all the same
+        return [f"Nothing will be kept until this is mended: {error}"]
+    variables, cwd = call.console.environment, Path(call.console.cwd)
+    if client in finding.CLIENTS and (past := finding.of_client(client, variables, cwd)):
+        lines.append(
+            f"Found {counted(len(past), 'past transcript')}. To remember those too, "
+            f"run `omni-recall backfill {client}`."
+        )
+    return lines
 
 
 @command("pause", "Turn the hooks off for this project")

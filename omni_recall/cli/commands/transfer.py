@@ -6,7 +6,7 @@ from typing import Annotated, TypedDict, Unpack
 from omni_recall.cli.output import brief, counted, left_out
 from omni_recall.cli.table import Argument, DryRun, Encoding, KeepText, Reply, WriteScope, command
 from omni_recall.errors import UsageError
-from omni_recall.resident.call import Call
+from omni_recall.resident.call import FAILED, Call
 
 
 class ImportOptions(TypedDict, total=False):
@@ -77,6 +77,32 @@ def restore(
         )
         text += f"; replaced {held}, kept in {report['kept']}"
     return Reply(report, text + left_out(report, "restore"))
+
+
+class BackfillOptions(TypedDict, total=False):
+    since: Annotated[str, Argument("only what was said from this date on", "option")]
+    dry_run: DryRun
+    scope: Annotated[
+        str, Argument("for exports (global), and conversations whose folder is gone", "option")
+    ]
+
+
+@command("backfill", "Capture past conversations, each into its project", "--since 2026-03-01")
+def backfill(
+    call: Call,
+    source: Annotated[
+        str | None,
+        Argument("claude-code or codex (both), or a transcript, export or folder", path=True),
+    ] = None,
+    **options: Unpack[BackfillOptions],
+) -> Reply:
+    from omni_recall.cli.backfill_report import describe
+
+    report = call.memory.backfill(source, **options)
+    for failure in report["failed"]:
+        call.notice(failure["cause"])
+    read_none = bool(report["failed"]) and not (report["files"] or report["unchanged"])
+    return Reply(report, describe(report, call.memory.settings), FAILED if read_none else 0)
 
 
 class ExtractOptions(TypedDict, total=False):

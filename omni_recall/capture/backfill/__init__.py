@@ -1,0 +1,1 @@
+"""Captures past conversations as the hooks would have."""

@@ -1,0 +1,177 @@
+"""Takes the files one at a time, so that an interrupted run loses at most one file's work."""
+
+import os
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from datetime import datetime
+from functools import partial
+from pathlib import Path
+from typing import TypeVar
+
+from omni_recall import feedback
+from omni_recall.backends.engine import Changes
+from omni_recall.capture.backfill import finding
+from omni_recall.capture.backfill.placing import Outline, Placer, outline
+from omni_recall.capture.run import Options, extract
+from omni_recall.errors import InputError, UsageError
+from omni_recall.files import absolute, reading
+from omni_recall.records import GLOBAL_SCOPE, Origin, digest, storable
+from omni_recall.results import BackfillReport
+from omni_recall.storage.workspace import Workspace, retrying
+
+Step = TypeVar("Step")
+_LONG_STEP = 1000  # turns. A file with so many, such as an export, shows progress of its own.
+
+
+class Backfill:
+    """One run. `scope` is for conversations whose project cannot be told."""
+
+    def __init__(
+        self, workspace: Workspace, since: datetime | None, dry_run: bool, scope: str | None
+    ) -> None:
+        self._workspace, self._since, self._scope = workspace, since, scope
+        self._options = Options(
+            GLOBAL_SCOPE,
+            Origin.HOOK,
+            verbatim=False,
+            dry_run=dry_run,
+            encoding=None,
+            exchanges=True,
+            since=since,
+            may_ask_model=bool(workspace.settings.conversations),
+        )
+        self._stamps: dict[Path, str] = {}
+        self._report = BackfillReport(
+            dry_run=dry_run,
+            files=0,
+            unchanged=0,
+            conversations=0,
+            exchanges=0,
+            notes=0,
+            scopes={},
+            lost_folders=[],
+            failed=[],
+            keeps_conversations=workspace.captures_conversations,
+        )
+
+    def run(
+        self, source: str | os.PathLike[str] | None, variables: Mapping[str, str], cwd: Path
+    ) -> BackfillReport:
+        outlines = self._outlines(self._find(source, variables, cwd))
+        placer = Placer(self._workspace.settings, outlines, self._scope)
+        # Oldest first, as they happened: a conversation may ask to forget what an earlier one said.
+        outlines.sort(key=_age)
+        conversations: set[str] = set()
+        by_scope = Counter[str]()
+        for each in _with_progress("Backfilling", outlines):
+            with self._noting_failure(each.path):
+                if each.conversations:
+                    scope = placer.scope_of(each)
+                    self._capture(each.path, scope)
+                    by_scope[scope] += len(each.conversations - conversations)
+                    conversations |= each.conversations
+                self._finish(each.path)
+        self._report["conversations"] = len(conversations)
+        self._report["scopes"] = dict(by_scope.most_common())
+        self._report["lost_folders"] = sorted(map(str, placer.lost))
+        return self._report
+
+    def _find(
+        self, source: str | os.PathLike[str] | None, variables: Mapping[str, str], cwd: Path
+    ) -> list[Path]:
+        if source is None or source in finding.CLIENTS:
+            clients = [str(source)] if source else finding.CLIENTS
+            return [path for name in clients for path in finding.of_client(name, variables, cwd)]
+        if source == "":
+            raise UsageError("The path is empty. Name a file or a folder, or leave it out.")
+        if os.path.isdir(path := absolute(source, cwd)):
+            return finding.in_folder(path, self._note_unlisted)
+        if not os.path.isfile(path):
+            raise InputError(
+                f"{path} is not a file or a folder. Give a transcript, an export, a folder of "
+                f"them, or a client whose transcripts can be found: {', '.join(finding.CLIENTS)}."
+            )
+        return [path]
+
+    def _outlines(self, paths: Sequence[Path]) -> list[Outline]:
+        outlines = []
+        for path in _with_progress("Reading", paths):
+            with self._noting_failure(path):
+                with reading(path):
+                    status = path.stat()
+                # Taken before the reading, so that a file which grows meanwhile is read again.
+                self._stamps[path] = f"{status.st_size} {status.st_mtime_ns}"
+                done = self._workspace.engine.meta(self._key(path))
+                if done in (self._stamps[path], self._stamp(path)):
+                    self._report["unchanged"] += 1
+                else:
+                    outlines.append(outline(path, self._since))
+        return outlines
+
+    def _capture(self, path: Path, scope: str) -> None:
+        options = replace(self._options, scope=scope)
+        with feedback.listening(_WithinFile(feedback.current_listener())):
+            found = retrying(partial(extract, self._workspace, path, options))
+        self._report["exchanges"] += found.get("exchanges", 0)
+        self._report["notes"] += len(found["memories"])
+
+    def _finish(self, path: Path) -> None:
+        self._report["files"] += 1
+        if not self._options.dry_run:
+            self._workspace.engine.commit(Changes(meta={self._key(path): self._stamp(path)}))
+
+    def _key(self, path: Path) -> str:
+        return f"backfilled {digest(storable(str(path)))} {self._workspace.captures_conversations}"
+
+    def _stamp(self, path: Path) -> str:
+        """A run with `since` has not done the whole file."""
+        stamp = self._stamps[path]
+        return f"{stamp} since {self._since.timestamp()}" if self._since else stamp
+
+    @contextmanager
+    def _noting_failure(self, path: Path) -> Iterator[None]:
+        try:
+            yield
+        except InputError as error:
+            self._report["failed"].append(
+                {"path": storable(str(path)), "cause": storable(str(error))}
+            )
+
+    def _note_unlisted(self, error: OSError) -> None:
+        with self._noting_failure(folder := Path(error.filename)), reading(folder):
+            raise error
+
+
+def _age(transcript: Outline) -> tuple[bool, float]:
+    return transcript.started is None, transcript.started.timestamp() if transcript.started else 0
+
+
+def _with_progress(task: str, steps: Sequence[Step]) -> Iterator[Step]:
+    for done, step in enumerate(steps):
+        if len(steps) > 1:
+            feedback.progress(task, done, len(steps))
+        yield step
+    if len(steps) > 1:
+        feedback.progress(task, len(steps), len(steps))
+
+
+class _WithinFile(feedback.Listener):
+    """Passes on what matters of one file's work. Its remarks would come again for each file."""
+
+    def __init__(self, outer: feedback.Listener) -> None:
+        self._outer = outer
+
+    def notice(self, message: str) -> None:
+        self._outer.notice(message)
+
+    def remark(self, message: str) -> None:
+        pass
+
+    def progress(self, task: str, done: int, total: int) -> None:
+        if total >= _LONG_STEP:
+            self._outer.progress(task, done, total)
+
+    def checkpoint(self) -> None:
+        self._outer.checkpoint()
