@@ -23,7 +23,7 @@ from benchmarks.fitting_sets import fitting_sets
 from benchmarks.models import MODELS, remembered
 from benchmarks.query_map import fit_query_map
 from omni_recall.embeddings.local import LocalEmbedder
-from omni_recall.records import SHOWN_KINDS, Kind
+from omni_recall.records import Kind
 from omni_recall.search import scoring
 from omni_recall.search.calibration import measure
 from omni_recall.search.context import Column
@@ -38,7 +38,8 @@ _LEAST = {"words": 0.5}  # among short notes, coverage would take its whole weig
 RANKING_GROUPS = {"locomo": 1.0, "locomo, a message a sentence": 0.7, "cmrc": 0.2}
 RANKING_GROUPS |= dict.fromkeys(OWN_SETS, 1.0)
 _ALSO_RANKING = {"longmemeval": 3.0, "coding": 1.0, "preferences": 1.0, "ikat": 0.5}
-_ALSO_RANKING |= {"notes among 5,000": 0.5}
+_ALSO_RANKING |= {"notes among 5,000": 0.5, "chats": 2.0, "work": 1.0}
+_ALSO_RANKING |= dict.fromkeys(("wordy work", "work among chats", "work among 3,000"), 0.5)
 
 # In the cut, against an answer lost: an off-topic query answered, and a wrong row beside an answer.
 # The first is raised for any group in which too few such queries find nothing.
@@ -80,15 +81,16 @@ class _Case(NamedTuple):
 
 def fit(data: Sequence[Example]) -> dict[Kind, Weights]:
     # Too few questions are asked of chunks, so they share the turns' weights for context.
-    others = [each for each in data if each.kind is not Kind.NOTE]
+    others = [each for each in data if each.kind in (Kind.CONVERSATION, Kind.DOCUMENT)]
     in_context = _fit_order(others, _CONTEXT_PENALTY, {})
     # Few questions about notes name a date, so those weights start from the turns'.
     prior = {name: in_context[name] for name in ("on date", "near date") if name in in_context}
     alone = _fit_order([each for each in data if each.kind is Kind.NOTE], _PENALTY, prior)
+    exchanges = _fit_order([each for each in data if each.kind is Kind.CAPTURED], _PENALTY, prior)
     fitted = {}
-    for kind in SHOWN_KINDS:
+    for kind in Kind:
         own = [each for each in data if each.kind is kind]
-        weights = alone if kind is Kind.NOTE else in_context
+        weights = {Kind.NOTE: alone, Kind.CAPTURED: exchanges}.get(kind, in_context)
         signals = {name: w for name, w in weights.items() if name in own[0].searches[0].signals}
         asked = _fit_cut([each for each in own if not each.prompt], signals)
         fitted[kind] = Weights(signals, asked, _fit_cut([e for e in own if e.prompt], signals))

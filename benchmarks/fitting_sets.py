@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from benchmarks import corpora
+from benchmarks.captured_sets import captured_sets
 from benchmarks.corpora import DATA, Corpus, Memory, Question
 from benchmarks.hooks import coding_set, manuals, public_sets
 from benchmarks.hooks.public_sets import History
@@ -26,10 +27,12 @@ def fitting_sets(folder: Path, manual_folder: Path) -> list[Corpus]:
     books = [_manual(name, manual_folder) for name in manuals.MANUALS]
     books += [page for book in books for page in _few_pages(book)]
     (passages,) = corpora.cmrc(folder)
+    captured = list(captured_sets(folder, projects))
     asked = [*corpora.everything(folder), *chats, *books, replace(passages, kind=Kind.DOCUMENT)]
     chance = random.Random(0)
     return [
         *(_with_off_topic(corpus, chance) for corpus in asked),
+        *(c if c.prompts else _with_off_topic(c, chance) for c in captured),
         *(replace(c, prompts=True) for c in _prompted(folder, projects, chats + books, chance)),
     ]
 

@@ -88,7 +88,7 @@ class Kind(StrEnum):
     NOTE = "note"
     CONVERSATION = "conversation"  # a turn of one
     DOCUMENT = "document"  # a chunk of one
-    # A turn that a hook or `backfill` kept. It is ranked as any turn, but never listed.
+    # A turn that a hook or `backfill` kept. It is searched, but never listed.
     CAPTURED = "captured"
 
     @property
@@ -96,7 +96,7 @@ class Kind(StrEnum):
         return Kind.CONVERSATION if self is Kind.CAPTURED else self
 
 
-# The kinds that callers and the ranker know, each with the stored kinds that it stands for.
+# The kinds that callers know, each with the stored kinds that it stands for.
 SHOWN_KINDS = {
     shown: tuple(kind for kind in Kind if kind.shown_as is shown)
     for shown in dict.fromkeys(kind.shown_as for kind in Kind)

@@ -2,12 +2,11 @@
 
 from collections.abc import Iterator, Mapping
 from datetime import timedelta
-from itertools import groupby
 
 from benchmarks.hooks import public_sets
 from benchmarks.hooks.client import Session
 from benchmarks.hooks.coding_set import Exchange
-from benchmarks.hooks.conversation_set import Work, real_prompts, works
+from benchmarks.hooks.conversation_set import Work, as_exchanges, real_prompts, works
 from benchmarks.hooks.public_sets import History
 from benchmarks.hooks.scores import Score, Setup, recall
 from benchmarks.hooks.store import Store, empty
@@ -90,17 +89,9 @@ def _hold(store: Store, project: str, exchanges: Mapping[str, Exchange]) -> Sess
 
 def _hold_chats(store: Store, history: History) -> dict[str, str]:
     """Returns the label of each turn's exchange."""
-    exchange_of = {}
-    for _, group in groupby(history.memories, lambda turn: turn.source):
-        exchanges: dict[str, Exchange] = {}
-        label = ""
-        for turn in (turns := list(group)):
-            speaker, text = turn.content.split(": ", 1)
-            if speaker == "User" or not label or exchanges[label].assistant:
-                exchanges[label := turn.id] = Exchange("", "")
-            exchanges[label] = exchanges[label]._replace(**{speaker.lower(): text})
-            exchange_of[turn.id] = label
-        store.set_clock(turns[0].created_at)
+    conversations, exchange_of = as_exchanges(history.memories)
+    for time, exchanges in conversations:
+        store.set_clock(time)
         _hold(store, store.folder().name, exchanges)
     return exchange_of
 

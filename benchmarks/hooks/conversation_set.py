@@ -3,10 +3,11 @@ model-labelled. Nothing is tuned on the unseen half."""
 
 import json
 from collections.abc import Sequence
+from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
 
-from benchmarks.corpora import DATA
+from benchmarks.corpora import DATA, Memory
 from benchmarks.hooks.coding_set import Exchange, Half
 
 
@@ -36,6 +37,25 @@ def works(half: Half) -> list[Work]:
         )
         for project in json.loads((DATA / f"coding-conversations-{half}.json").read_text("utf-8"))
     ]
+
+
+def as_exchanges(
+    turns: Sequence[Memory],
+) -> tuple[list[tuple[str, dict[str, Exchange]]], dict[str, str]]:
+    """Takes `User: ` and `Assistant: ` turns. Returns each conversation with its time, and the
+    label of each turn's exchange."""
+    conversations, exchange_of = [], {}
+    for _, group in groupby(turns, lambda turn: turn.source):
+        exchanges: dict[str, Exchange] = {}
+        label = ""
+        for turn in (said := list(group)):
+            speaker, text = turn.content.split(": ", 1)
+            if speaker == "User" or not label or exchanges[label].assistant:
+                exchanges[label := turn.id] = Exchange("", "")
+            exchanges[label] = exchanges[label]._replace(**{speaker.lower(): text})
+            exchange_of[turn.id] = label
+        conversations.append((said[0].created_at, exchanges))
+    return conversations, exchange_of
 
 
 def real_prompts(path: Path) -> list[str]:

@@ -6,26 +6,27 @@ Notes, turns and chunks are scored apart, each against its own chance level, and
 from collections.abc import Callable, Container, Iterator, Sequence, Set
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
 
-from omni_recall.backends.candidates import Candidate, Candidates, Probe
+from omni_recall.backends.candidates import Candidates, Probe
 from omni_recall.backends.engine import Filter, Read, Searchable
 from omni_recall.embeddings.second_model import SecondModel
 from omni_recall.exchanges import turn_ids, whole
-from omni_recall.records import SHOWN_KINDS, Hit, Kind, Record, Store
+from omni_recall.records import Hit, Kind, Record, Store
 from omni_recall.search import rerank, scoring
 from omni_recall.search.calibration import Calibration, Scale
+from omni_recall.search.exchange_signals import ExchangeEvidence
 from omni_recall.search.query import Query, read_query
 from omni_recall.search.scoring import Curve
 from omni_recall.search.signals import DAYS_AFTER, Evidence, Signals
-from omni_recall.text.traits import Trait
 from omni_recall.vectors import Vectors
 
 SEEDS, REACH = 24, 3
-_MOST_UNASKED = {Kind.CONVERSATION: 3, Kind.DOCUMENT: 2}  # so that they cannot crowd notes out
-_CAPTURED = int(Trait.CAPTURED)
+# So that they cannot crowd notes out.
+_MOST_UNASKED = {Kind.CONVERSATION: 3, Kind.CAPTURED: 3, Kind.DOCUMENT: 2}
 _VERBATIM = 0.9
 _REREADING_MOVES = 0.1  # a row's similarity, by moving that of the best row
 _CLOSING = " \t\r\n.!?。！？"
@@ -66,7 +67,7 @@ class _Scored:
 
     @property
     def ids(self) -> tuple[str, ...]:
-        return _ids_shown_with(self.evidence.rows[self.index])
+        return turn_ids(self.id) if self.evidence.kind is Kind.CAPTURED else (self.id,)
 
     def raise_to(self, margin: float, similarity: float, reason: str) -> None:
         self.later[reason] = margin - self.margin
@@ -108,48 +109,47 @@ def find(engine: Searchable, filters: Sequence[Filter], request: Request) -> lis
     shortlist.sort(key=lambda row: (row.similarity, _written(records[row.id])), reverse=True)
     hits: dict[str, Hit] = {}
     for row in shortlist:
-        record = whole(records[row.id], records)
+        record = records[row.id]
         hits[record.id] = Hit(record, row.similarity, _explained(row) if request.explain else None)
     for record in records.values() if request.threshold == 0 else ():
-        hits.setdefault((record := whole(record, records)).id, Hit(record, 0.0))
+        hits.setdefault(record.id, Hit(record, 0.0))
     return [hit for hit in hits.values() if hit.similarity >= request.threshold][: request.limit]
 
 
 def gather(engine: Searchable, filters: Sequence[Filter], request: Request) -> list[Evidence]:
     """For each query, the evidence for each kind that has any."""
-    by_kind = {kind: _of_kind(filters, kind) for kind in SHOWN_KINDS}
+    by_kind = {kind: _of_kind(filters, kind) for kind in Kind}
     queries = [read_query(text, request.now) for text in request.queries]
     scales = [_scale(query, request) for query in queries]
     probes = [_probe(query, scale, request) for query, scale in zip(queries, scales, strict=True)]
-    searches = [
-        (where, probe) for probe in probes for kind in SHOWN_KINDS for where in by_kind[kind]
-    ]
+    searches = [(where, probe) for probe in probes for kind in Kind for where in by_kind[kind]]
     answers = iter(engine.candidates(searches))
     found = []
     for query, scale in zip(queries, scales, strict=True):
-        for kind in SHOWN_KINDS:
+        for kind in Kind:
             candidates = _pooled([next(answers) for _ in by_kind[kind]])
-            if left_out := request.left_out:
-                rows = [row for row in candidates.rows if _ids_shown_with(row)[0] not in left_out]
-                candidates = replace(candidates, rows=rows)
-            if candidates.rows:
+            if request.left_out:
+                candidates = _without(candidates, kind, request.left_out)
+            if candidates.rows and kind is Kind.CAPTURED:
+                found.append(ExchangeEvidence(query, candidates, scale))
+            elif candidates.rows:
                 found.append(Evidence(query, kind, candidates, scale))
     return found
 
 
-def _ids_shown_with(row: Candidate) -> tuple[str, ...]:
-    """The first is the id that a caller gets."""
-    return turn_ids(row.id) if row.traits & _CAPTURED else (row.id,)
-
-
 def _of_kind(filters: Sequence[Filter], kind: Kind) -> list[Filter]:
     """Only memories are of every kind. Profiles and instructions are notes."""
-    narrowed = (
-        replace(where, kinds=[each for each in SHOWN_KINDS[kind] if each in (where.kinds or Kind)])
+    return [
+        replace(where, kinds=(kind,))
         for where in filters
-        if kind is Kind.NOTE or where.store is Store.MEMORIES
-    )
-    return [where for where in narrowed if where.kinds]
+        if kind in (where.kinds or Kind) and (kind is Kind.NOTE or where.store is Store.MEMORIES)
+    ]
+
+
+def _without(candidates: Candidates, kind: Kind, ids: Set[str]) -> Candidates:
+    if kind is Kind.CAPTURED:
+        ids = {turn for id in ids for turn in turn_ids(id)}
+    return replace(candidates, rows=[row for row in candidates.rows if row.id not in ids])
 
 
 def _scale(query: Query, request: Request) -> Scale | None:
@@ -196,14 +196,10 @@ def _shortlist(
     best: dict[str, _Scored] = {}
     for evidence in found:
         allowed = (row for row in _ranked(evidence, request) if among is None or row.id in among)
-        seen: set[str] = set()
-        for row in allowed:
-            seen.add(id := row.ids[0])
-            if id not in best or best[id].similarity < row.similarity:
-                best[id] = row
-            if len(seen) == count:
-                break
-    room = dict.fromkeys(SHOWN_KINDS, count) | (_MOST_UNASKED if request.unasked else {})
+        for row in islice(allowed, count):
+            if row.id not in best or best[row.id].similarity < row.similarity:
+                best[row.id] = row
+    room = dict.fromkeys(Kind, count) | (_MOST_UNASKED if request.unasked else {})
     rows: list[_Scored] = []
     for row in sorted(best.values(), key=lambda row: -row.similarity):
         room[row.evidence.kind] -= 1
@@ -240,7 +236,8 @@ def _read(
             reads.append(Read(where, request.limit))
         if own := [id for id in ids if id.startswith(where.store.prefix)]:
             reads.append(Read(replace(where, ids=own)))
-    return {row.id: row for rows in engine.read(*reads) for row in rows} if reads else {}
+    found = {row.id: row for rows in engine.read(*reads) for row in rows} if reads else {}
+    return {id: whole(row, found) for id, row in found.items()}
 
 
 def _rerank(rows: list[_Scored], query: str, passages: list[list[str]], cache: Path) -> None:

@@ -7,7 +7,7 @@ from omni_recall.records import Kind, Record, digest, split_label
 from omni_recall.text.dates.periods import date_terms, mentions
 from omni_recall.text.duplicates import fingerprint
 from omni_recall.text.terms import terms
-from omni_recall.text.traits import Trait, traits_of
+from omni_recall.text.traits import traits_of
 
 _OPENING = 4000  # characters read for dates and traits
 
@@ -28,7 +28,7 @@ def index_entry(record: Record) -> IndexEntry:
         length=len(found),
         thread=_thread(record),
         speaker=speaker,
-        traits=int(traits_of(said) | (Trait.CAPTURED if record.kind is Kind.CAPTURED else 0)),
+        traits=int(traits_of(said)),
         fingerprint=fingerprint(record.content),
     )
 

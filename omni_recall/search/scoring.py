@@ -15,7 +15,7 @@ Mode = Literal["hybrid", "keywords", "vectors"]
 
 # The margin that reads as 0.75. A note's is least, so it leads among equals: someone chose to
 # write it down.
-_RISE = {Kind.NOTE: 5.0, Kind.CONVERSATION: 7.0, Kind.DOCUMENT: 7.0}
+_RISE = {Kind.NOTE: 5.0, Kind.CONVERSATION: 7.0, Kind.CAPTURED: 7.0, Kind.DOCUMENT: 7.0}
 _FALL = 6.0
 # Set by design: the data sets ask questions, and so cannot teach what a bare name should find.
 _LOOKED_UP = 4.0

@@ -44,8 +44,8 @@ class Evidence:
         self.query, self.kind, self.candidates, self.rows = query, kind, candidates, candidates.rows
         self.threads = None if kind is Kind.NOTE else Threads(self.rows)
         self.times = np.array([row.time for row in self.rows])
-        self._lengths = np.array([row.length for row in self.rows], float)
-        self._longness = np.log(np.maximum(1, self._lengths / _LONG_TEXT))
+        self.lengths = np.array([row.length for row in self.rows], float)
+        self._longness = np.log(np.maximum(1, self.lengths / _LONG_TEXT))
         self._average_length = max(1.0, candidates.total_length / max(1, candidates.size))
         self._traits = np.array([row.traits for row in self.rows])
         self._named_speaker = self.threads and _find_speaker(query.text, self.threads.speakers)
@@ -54,7 +54,7 @@ class Evidence:
         self._total_weight = max(float(self._weights.sum()), 1e-9)
         # Over the root of the query's weight: a long query may score more, but not in proportion.
         self._scaled_weights = self._weights / math.sqrt(max(self._total_weight, 0.25))
-        self._words = self._bm25(self._counts)
+        self.words = self._bm25(self._counts)
         self.has_every_term = np.asarray((self._counts > 0).all(axis=1) & bool(query.terms))
         cosines = np.array([row.cosine for row in self.rows], float)
         self.has_vector = ~np.isnan(cosines)
@@ -63,7 +63,7 @@ class Evidence:
         self._second_opinion = np.zeros(len(self.rows))
         self._familiarity = 0.0
         if scale:
-            unrelated = scale.unrelated[self._has(Trait.CHINESE).astype(int)]
+            unrelated = scale.unrelated[self.has(Trait.CHINESE).astype(int)]
             self.meaning = np.nan_to_num((cosines - unrelated) / scale.gap)
             self._familiarity = scale.familiarity
 
@@ -80,8 +80,8 @@ class Evidence:
         """The indexes of the short English notes that may be among the best."""
         if self.kind is not Kind.NOTE or not is_plain_latin(self.query.text):
             return []
-        match = self.meaning + _WORDS_IN_CONTEXT * self._words
-        readable = (self._lengths <= _LONGEST_REREAD) & (self._has(Trait.CHINESE) == 0)
+        match = self.meaning + _WORDS_IN_CONTEXT * self.words
+        readable = (self.lengths <= _LONGEST_REREAD) & (self.has(Trait.CHINESE) == 0)
         in_reach = match >= max(_LEAST_REREAD, match.max() - _REREAD_BEHIND)
         best = np.argsort(-match, kind="stable")[:_MOST_REREAD]
         return [int(index) for index in best if readable[index] and in_reach[index]]
@@ -95,13 +95,13 @@ class Evidence:
 
     def signals(self, by_meaning: bool) -> Signals:
         signals = self._keyword_signals() | self._date_signals() | self._row_signals()
-        match = self._words
+        match = self.words
         if by_meaning:
             signals["meaning"] = self.meaning
             match = self.meaning + _WORDS_IN_CONTEXT * match
         if by_meaning and self.kind is Kind.NOTE:
             # The model's cosines across languages are not quite on the scale of those within one.
-            translated = self._has(Trait.CHINESE) != self.query.chinese
+            translated = self.has(Trait.CHINESE) != self.query.chinese
             signals["other language"] = self.meaning * translated
             signals["second model"] = self._second_opinion
         if self.threads:
@@ -130,7 +130,7 @@ class Evidence:
             "names a speaker": float(bool(self._named_speaker)),
         }
 
-    def _has(self, trait: Trait) -> Column:
+    def has(self, trait: Trait) -> Column:
         return np.asarray(self._traits & int(trait) > 0, float)
 
     def _count_terms(self) -> tuple[Column, Column]:
@@ -165,7 +165,7 @@ class Evidence:
 
     def _bm25(self, counts: Column) -> Column:
         damping = _SATURATION * (
-            1 + _LENGTH_NORMALISATION * (self._lengths[:, None] / self._average_length - 1)
+            1 + _LENGTH_NORMALISATION * (self.lengths[:, None] / self._average_length - 1)
         )
         return np.asarray((counts * (_SATURATION + 1) / (counts + damping)) @ self._scaled_weights)
 
@@ -173,9 +173,9 @@ class Evidence:
         held = np.minimum(self._counts, 1)
         exact = np.array([term in self.query.identifiers for term in self.query.terms], bool)
         return {
-            "words": self._words,
+            "words": self.words,
             # The longer a text, the less one vector says of it.
-            "words in a long text": self._words * self._longness,
+            "words in a long text": self.words * self._longness,
             "coverage": held @ self._weights / self._total_weight,
             "identifier": held[:, exact] @ self._weights[exact] / max(1, exact.sum()),
         }
@@ -185,11 +185,11 @@ class Evidence:
         counts, held = self._counts, np.minimum(self._counts, 1)
         lead = np.where(threads.neighbours >= 0, threads.around(match) - match[:, None], 0)
         gain = np.maximum(lead, 0) * _NEARNESS
-        asks = threads.around(self._has(Trait.ASKS))
+        asks = threads.around(self.has(Trait.ASKS))
         other_speaker = threads.around(threads.speaker_numbers) != threads.speaker_numbers[:, None]
         gain_from_questions = gain * asks * other_speaker
         return {
-            "words nearby": self._bm25(counts + _NEARNESS @ threads.around(counts)) - self._words,
+            "words nearby": self._bm25(counts + _NEARNESS @ threads.around(counts)) - self.words,
             "words in session": (threads.session_best(held) - held) @ self._scaled_weights,
             "reply": gain_from_questions[:, OFFSETS < 0].max(axis=1),
             "leads up": gain[:, OFFSETS > 0].max(axis=1),
@@ -221,7 +221,7 @@ class Evidence:
 
     def _row_signals(self) -> Signals:
         """What sort of row it is, whatever its subject."""
-        answers, personal = self._has(self.query.answer_traits), self._has(Trait.USER)
+        answers, personal = self.has(self.query.answer_traits), self.has(Trait.USER)
         return {
             # Centred, so that they help only where such rows are the exception.
             "about the user": (personal - personal.mean()) * self.query.about_self,
@@ -240,11 +240,11 @@ class Evidence:
         return {
             "speaker": np.array([bool(s and s == self._named_speaker) for s in speakers], float),
             "not the user": to_the_user,
-            "only asks": self._has(Trait.MOSTLY_ASKS),
-            "first person": self._has(Trait.FIRST_PERSON),
-            "specific": self._has(Trait.NAME) + self._has(Trait.TIME),
-            "short": np.log(np.minimum(1, (self._lengths + 1) / _FULL_TURN)),
-            "long": np.log(np.maximum(1, self._lengths / (3 * _FULL_TURN))),
+            "only asks": self.has(Trait.MOSTLY_ASKS),
+            "first person": self.has(Trait.FIRST_PERSON),
+            "specific": self.has(Trait.NAME) + self.has(Trait.TIME),
+            "short": np.log(np.minimum(1, (self.lengths + 1) / _FULL_TURN)),
+            "long": np.log(np.maximum(1, self.lengths / (3 * _FULL_TURN))),
         }
 
 

@@ -18,7 +18,6 @@ class Trait(IntFlag):
     NAME = 32  # holds a proper name or a title
     NUMBER = 64
     USER = 128  # is about the user: "I …", "The user …"
-    CAPTURED = 256  # is half of an exchange
 
 
 FIRST_PERSON = re.compile(r"\b(?:i|im|ive|my|me|we|our)\b|我", re.IGNORECASE | re.ASCII)

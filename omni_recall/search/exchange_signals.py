@@ -1,0 +1,74 @@
+"""The evidence for captured exchanges. Each is one candidate, made of its two turns."""
+
+from collections import Counter
+from dataclasses import replace
+
+import numpy as np
+
+from omni_recall.backends.candidates import Candidate, Candidates
+from omni_recall.exchanges import turn_ids
+from omni_recall.records import Kind
+from omni_recall.search.calibration import Scale
+from omni_recall.search.query import Query
+from omni_recall.search.signals import Evidence, Signals
+from omni_recall.text.traits import Trait
+
+_FULL_PROMPT, _FULL_EXCHANGE = 12, 30  # terms
+
+
+class ExchangeEvidence(Evidence):
+    def __init__(self, query: Query, candidates: Candidates, scale: Scale | None) -> None:
+        self._turns = Evidence(query, Kind.NOTE, candidates, scale)  # each without its context
+        places: dict[str, list[int]] = {}
+        for place, turn in sorted(enumerate(candidates.rows), key=lambda each: each[1].id):
+            places.setdefault(turn_ids(turn.id)[0], []).append(place)
+        pairs = sorted(places.values())  # in the order of storing
+        # A turn that stands alone counts as both.
+        self._prompts, self._replies = np.array([(pair[0], pair[-1]) for pair in pairs]).T
+        exchanges = _numbered([_joined([candidates.rows[n] for n in pair]) for pair in pairs])
+        joined = replace(candidates, rows=exchanges, total_length=2 * candidates.total_length)
+        super().__init__(query, Kind.CAPTURED, joined, scale)
+        meaning = self._turns.meaning
+        self.meaning = np.maximum(meaning[self._prompts], meaning[self._replies])
+
+    def signals(self, by_meaning: bool) -> Signals:
+        turns, prompts, replies = self._turns, self._prompts, self._replies
+        # Asked about themselves, the user wants their own words, unless they ask what "you" said.
+        own_words = self.query.about_self and not self.query.addresses_agent
+        signals = super().signals(by_meaning) | {
+            "words in the prompt": turns.words[prompts],
+            "own words": (turns.words[prompts] - self.words) * own_words,
+            "only asks": turns.has(Trait.MOSTLY_ASKS)[prompts],
+            "first person": turns.has(Trait.FIRST_PERSON)[prompts] * own_words,
+            "short prompt": np.log(np.minimum(1, (turns.lengths[prompts] + 1) / _FULL_PROMPT)),
+            "short": np.log(np.minimum(1, (self.lengths + 1) / _FULL_EXCHANGE)),
+            "long": np.log(np.maximum(1, self.lengths / (2 * _FULL_EXCHANGE))),
+        }
+        if by_meaning:  # how far each turn is behind the better one
+            signals["prompt's meaning"] = turns.meaning[prompts] - self.meaning
+            signals["reply's meaning"] = turns.meaning[replies] - self.meaning
+            signals["own meaning"] = signals["prompt's meaning"] * own_words
+        return signals
+
+
+def _joined(turns: list[Candidate]) -> Candidate:
+    first, last = turns[0], turns[-1]
+    cosines = [turn.cosine for turn in turns if turn.cosine is not None]
+    return first._replace(
+        length=sum(turn.length for turn in turns),
+        speaker="exchange",  # so that a long silence ends a session
+        traits=first.traits | last.traits,
+        cosine=max(cosines, default=None),
+        counts=first.counts if first is last else Counter(first.counts) + Counter(last.counts),
+    )
+
+
+def _numbered(exchanges: list[Candidate]) -> list[Candidate]:
+    """Positions count turns, and here they must count exchanges."""
+    positions: dict[str, int] = {}
+    position, before = 0, None
+    for each in sorted(exchanges, key=lambda each: (each.thread or "", each.position or 0)):
+        gap = (each.position or 0) - (before.position or 0) if before else 0
+        positions[each.id] = position = position + max(1, (gap + 1) // 2)
+        before = each
+    return [each._replace(position=positions[each.id]) for each in exchanges]
