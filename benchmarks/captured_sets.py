@@ -16,6 +16,7 @@ from omni_recall.exchanges import ASSISTANT, USER, turn_ids
 from omni_recall.records import Kind, digest
 
 _TIME = "2026-01-01T00:00:00Z"
+_BRIEF = 300  # characters
 _CROWD, _EXCHANGES_A_CONVERSATION = 3000, 15
 
 
@@ -23,8 +24,8 @@ def captured_sets(folder: Path, projects: Sequence[Corpus]) -> Iterator[Corpus]:
     """Each store comes twice: with questions, and with prompts. `projects` lends stray prompts."""
     strays = [prompt._replace(evidence=[]) for project in projects for prompt in project.questions]
     chats = [_chats(history) for history in public_sets.longmemeval(folder, "tuning")]
-    for corpus in chats:
-        yield replace(corpus, questions=corpus.questions + strays[::4])
+    yield from (replace(corpus, questions=corpus.questions + strays[::4]) for corpus in chats)
+    for corpus in (*chats, *map(_brief, chats)):
         yield _prompted(replace(corpus, questions=corpus.questions + strays))
     every = [_work(work) for work in works("tuning")]
     crowd = _crowd()
@@ -57,6 +58,16 @@ def _chats(history: public_sets.History) -> Corpus:
         for text, evidence, kind, *_ in history.requests
     ]
     return Corpus("chats", history.name, turns, questions, Kind.CAPTURED, asked_at=history.asked_at)
+
+
+def _brief(chats: Corpus) -> Corpus:
+    """With short replies, and no questions that the rest of them may have answered."""
+    turns = [
+        turn._replace(content=turn.content[:_BRIEF]) if turn.content.startswith(ASSISTANT) else turn
+        for turn in chats.memories
+    ]
+    questions = [each for each in chats.questions if each.kind != "single-session-assistant"]
+    return replace(chats, group="brief chats", memories=turns, questions=questions)
 
 
 def _work(work: Work) -> Corpus:

@@ -14,6 +14,7 @@ from omni_recall.backends.sqlite.engine import SqliteEngine
 from omni_recall.embeddings.embedder import embed_passages, embed_query
 from omni_recall.embeddings.local import LocalEmbedder
 from omni_recall.embeddings.second_model import second_model
+from omni_recall.exchanges import whole
 from omni_recall.records import Kind, Record, Store
 from omni_recall.search.calibration import calibrate
 from omni_recall.search.context import Column
@@ -81,9 +82,12 @@ def _searches(
     where = Filter(Store.MEMORIES, kinds=(corpus.kind,))
     for evidence in gather(engine, [where], request):
         if mode == "hybrid" and (model := second_model(MODELS, may_download=True)):
-            some = {evidence.rows[index].id: index for index in evidence.worth_rereading()}
-            (rows,) = engine.read(Read(Filter(Store.MEMORIES, ids=[*some])))
-            evidence.reread(model, {some[row.id]: row.text for row in rows})
+            some = {
+                evidence.rows[index].id: index for index in evidence.worth_rereading(corpus.prompts)
+            }
+            ids = [id for index in some.values() for id in evidence.ids_of(index)]
+            rows = {row.id: row for row in engine.read(Read(Filter(Store.MEMORIES, ids=ids)))[0]}
+            evidence.reread(model, {n: whole(rows[id], rows).text for id, n in some.items()})
         yield _search(evidence, question, mode)
 
 

@@ -8,7 +8,7 @@ It needs the manuals that benchmarks.hooks does, and with --map, Debian's wordne
 import argparse
 import json
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import NamedTuple
@@ -38,8 +38,15 @@ _LEAST = {"words": 0.5}  # among short notes, coverage would take its whole weig
 RANKING_GROUPS = {"locomo": 1.0, "locomo, a message a sentence": 0.7, "cmrc": 0.2}
 RANKING_GROUPS |= dict.fromkeys(OWN_SETS, 1.0)
 _ALSO_RANKING = {"longmemeval": 3.0, "coding": 1.0, "preferences": 1.0, "ikat": 0.5}
-_ALSO_RANKING |= {"notes among 5,000": 0.5, "chats": 2.0, "work": 1.0}
-_ALSO_RANKING |= dict.fromkeys(("wordy work", "work among chats", "work among 3,000"), 0.5)
+_ALSO_RANKING |= {"notes among 5,000": 0.5, "chats": 2.0}
+_WORK = [
+    f"{group}, as prompts"
+    for group in (
+        *("work", "wordy work", "one conversation"),
+        *("work among other work", "work among chats", "work among 3,000"),
+    )
+]
+_ALSO_RANKING |= dict.fromkeys(_WORK, 0.5)
 
 # In the cut, against an answer lost: an off-topic query answered, and a wrong row beside an answer.
 # The first is raised for any group in which too few such queries find nothing.
@@ -57,6 +64,11 @@ LEAST_SILENT_BY_GROUP = {
     "coding among 2,000": 0.7,
     # A prompt meets every kind at once, and each adds to its chance of bringing something.
     **dict.fromkeys(("longmemeval, as prompts", "manual, as prompts", "3 pages, as prompts"), 0.97),
+    "chats": 0.75,
+    "chats, as prompts": 0.9,
+    "brief chats, as prompts": 0.75,
+    # New work in a project is near its old work, and a line too many costs less than a dead end.
+    **dict.fromkeys(_WORK, 0.55),
 }
 # Losses count for more where silence comes cheaply, and in the stores that users live in.
 LOSS_COSTS = {"locomo, no names asked": 3.0, "3 notes": 3.0, "15 notes": 2.0}
@@ -65,6 +77,9 @@ LOSS_COSTS |= {
     "preferences": 3.0,
     "notes among 5,000": 2.0,
     "notes among 40,000": 3.0,
+    **dict.fromkeys(_WORK, 4.0),
+    **dict.fromkeys(("wordy work, as prompts", "work among 3,000, as prompts"), 12.0),
+    **dict.fromkeys(("wordy work", "work among chats", "work among 3,000"), 3.0),
 }
 _SMALL, _ROUNDS = 20, 40
 _PENALTY, _CONTEXT_PENALTY, _CUT_PENALTY = 0.15, 0.5, 0.01
@@ -86,7 +101,9 @@ def fit(data: Sequence[Example]) -> dict[Kind, Weights]:
     # Few questions about notes name a date, so those weights start from the turns'.
     prior = {name: in_context[name] for name in ("on date", "near date") if name in in_context}
     alone = _fit_order([each for each in data if each.kind is Kind.NOTE], _PENALTY, prior)
-    exchanges = _fit_order([each for each in data if each.kind is Kind.CAPTURED], _PENALTY, prior)
+    exchanges = _fit_order(
+        [each for each in data if each.kind is Kind.CAPTURED], _PENALTY, {}, prior
+    )
     fitted = {}
     for kind in Kind:
         own = [each for each in data if each.kind is kind]
@@ -98,7 +115,10 @@ def fit(data: Sequence[Example]) -> dict[Kind, Weights]:
 
 
 def _fit_order(
-    data: Sequence[Example], penalty: float, prior: dict[str, float]
+    data: Sequence[Example],
+    penalty: float,
+    prior: dict[str, float],
+    given: Mapping[str, float] = {},
 ) -> dict[str, float]:
     """A softmax over each question's candidates should pick its evidence. The penalty pulls each
     weight to its prior, or to 0."""
@@ -106,7 +126,7 @@ def _fit_order(
     data = [each for each in data if each.group in worth and each.searches[0].credit.any()]
     searches = [each.searches[0] for each in data]
     names = list(dict.fromkeys(name for search in searches for name in search.signals))
-    fixed = {name: weight for name, weight in FIXED.items() if name in names}
+    fixed = {name: weight for name, weight in {**FIXED, **given}.items() if name in names}
     free = [name for name in names if name not in fixed]
     columns = {
         name: np.concatenate([s.signals.get(name, 0 * s.credit) for s in searches])

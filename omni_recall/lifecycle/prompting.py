@@ -42,5 +42,14 @@ def _best_few(shown: Container[str], hits: list[Hit]) -> list[Hit]:
     """Rows that were shown before stay in, for their corrections."""
     # An agent can read a manual for itself, but not what was said or decided.
     hits = sorted(hits, key=lambda hit: hit.record.kind is Kind.DOCUMENT)
+    # A note says nothing that its exchange does not, unless it was reworded or corrected.
+    near_the_top = {hit.record.id for hit in hits[: _MOST_FOUND + 1]}
+    hits = [
+        hit
+        for hit in hits
+        if str(hit.record.metadata.get("exchange")) not in near_the_top
+        or hit.record.history
+        or hit.record.links
+    ]
     new = [place for place, hit in enumerate(hits) if hit.record.id not in shown]
     return hits[: new[_MOST_FOUND]] if len(new) > _MOST_FOUND else hits

@@ -6,6 +6,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from omni_recall.backends.engine import Filter, Read, Searchable
+from omni_recall.exchanges import turn_ids, whole
 from omni_recall.records import (
     SEARCHABLE_STATES,
     SUMMARY_SOURCE,
@@ -124,7 +125,7 @@ def _with_restated_turns(hits: Sequence[Hit], now: datetime) -> Iterator[Hit]:
     turns = [
         (hit.record, Wording(hit.record.content))
         for hit in hits[:_COMPARED_TURNS]
-        if hit.record.is_turn
+        if hit.record.kind is Kind.CONVERSATION
     ]
     links: dict[str, dict[str, float]] = {}
     for older, was in turns:
@@ -150,11 +151,14 @@ def _with_successors(
     for _ in range(_LONGEST_CHAIN):
         followed |= wanted
         if unread := sorted(wanted - visible.keys()):
+            if any(record.kind is Kind.CAPTURED for record in records):
+                unread = [turn for id in unread for turn in turn_ids(id)]
             reads = (
                 Read(Filter(store, SEARCHABLE_STATES, where.scopes, ids=unread))
                 for store in {record.store for record in records if record.links}
             )
-            visible |= {row.id: row for rows in engine.read(*reads) for row in rows}
+            read = {row.id: row for rows in engine.read(*reads) for row in rows}
+            visible = {id: whole(row, read) for id, row in read.items()} | visible
         reached = [visible[id] for id in wanted if id in visible]
         wanted = {id for row in reached for id, each in row.links.items() if each >= LIKELY}
         wanted -= followed
@@ -226,6 +230,8 @@ def _singled_out(
         days = [each.created_at.astimezone(now.tzinfo).date() for each in (older, newer)]
         if period.start <= days[0] < period.end <= days[1]:
             return True
+    if older.kind is Kind.CAPTURED:  # "no, make it 500" repeats none of the words that find it
+        return False
     was, says = (set(terms(each.text[:_SEARCHED_CHARACTERS])) for each in (older, newer))
     # Not pairs of Chinese characters: a 不 put between two of them breaks the pair.
     asked = {term for term in terms(query) if len(term) == 1 or not CJK_CHARACTER.match(term)}

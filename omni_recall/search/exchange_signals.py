@@ -1,19 +1,25 @@
 """The evidence for captured exchanges. Each is one candidate, made of its two turns."""
 
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import replace
+from itertools import takewhile
 
 import numpy as np
 
 from omni_recall.backends.candidates import Candidate, Candidates
-from omni_recall.exchanges import turn_ids
-from omni_recall.records import Kind
+from omni_recall.embeddings.second_model import SecondModel
+from omni_recall.exchanges import halves, turn_ids
+from omni_recall.records import Kind, split_label
 from omni_recall.search.calibration import Scale
+from omni_recall.search.context import OFFSETS
 from omni_recall.search.query import Query
 from omni_recall.search.signals import Evidence, Signals
 from omni_recall.text.traits import Trait
 
 _FULL_PROMPT, _FULL_EXCHANGE = 12, 30  # terms
+_MOST_REREAD, _REREAD, _REREAD_PROMPT = 6, 500, 300  # exchanges, and characters of each
+_CROWD = 5
 
 
 class ExchangeEvidence(Evidence):
@@ -31,24 +37,56 @@ class ExchangeEvidence(Evidence):
         meaning = self._turns.meaning
         self.meaning = np.maximum(meaning[self._prompts], meaning[self._replies])
 
+    def ids_of(self, index: int) -> tuple[str, ...]:
+        return turn_ids(self.rows[index].id)
+
+    def worth_rereading(self, unasked: bool) -> list[int]:
+        """Only at a prompt, where few are shown. It gains a longer list nothing."""
+        meaning = self._turns.meaning
+        both = (self.meaning + meaning[self._prompts] + meaning[self._replies]) / 3
+        return self._best_in_english(both, _MOST_REREAD) if unasked else []
+
+    def reread(self, model: SecondModel, texts: Mapping[int, str]) -> None:
+        super().reread(model, {index: _opening(text) for index, text in texts.items()})
+
+    def following(self, index: int) -> list[int]:
+        """The next exchanges of its conversation, as far as they are among the candidates."""
+        assert self.threads
+        after = self.threads.neighbours[index, OFFSETS > 0].tolist()
+        return list(takewhile(lambda neighbour: neighbour >= 0, after))
+
+    def is_later(self, index: int, other: int) -> bool:
+        return (self.times[index], index) > (self.times[other], other)
+
     def signals(self, by_meaning: bool) -> Signals:
         turns, prompts, replies = self._turns, self._prompts, self._replies
         # Asked about themselves, the user wants their own words, unless they ask what "you" said.
         own_words = self.query.about_self and not self.query.addresses_agent
         signals = super().signals(by_meaning) | {
-            "words in the prompt": turns.words[prompts],
             "own words": (turns.words[prompts] - self.words) * own_words,
-            "only asks": turns.has(Trait.MOSTLY_ASKS)[prompts],
             "first person": turns.has(Trait.FIRST_PERSON)[prompts] * own_words,
             "short prompt": np.log(np.minimum(1, (turns.lengths[prompts] + 1) / _FULL_PROMPT)),
             "short": np.log(np.minimum(1, (self.lengths + 1) / _FULL_EXCHANGE)),
             "long": np.log(np.maximum(1, self.lengths / (2 * _FULL_EXCHANGE))),
         }
+        del signals["reply"], signals["about the user"]  # these tell turns and notes apart
         if by_meaning:  # how far each turn is behind the better one
             signals["prompt's meaning"] = turns.meaning[prompts] - self.meaning
             signals["reply's meaning"] = turns.meaning[replies] - self.meaning
-            signals["own meaning"] = signals["prompt's meaning"] * own_words
         return signals
+
+    def chance_features(self) -> dict[str, float]:
+        fifth_best = np.sort(self.words)[::-1][:_CROWD][-1]
+        return super().chance_features() | {
+            "crowd words": float(fifth_best),
+            # High in a store that is about the query's field, as a project's conversations are.
+            "usual meaning": float(np.median(self.meaning)),
+        }
+
+
+def _opening(exchange: str) -> str:
+    prompt, reply = (split_label(half)[1] for half in halves(exchange))
+    return f"{prompt[:_REREAD_PROMPT]} {reply}"[:_REREAD]
 
 
 def _joined(turns: list[Candidate]) -> Candidate:

@@ -6,7 +6,7 @@ Notes, turns and chunks are scored apart, each against its own chance level, and
 from collections.abc import Callable, Container, Iterator, Sequence, Set
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 
 import numpy as np
@@ -16,8 +16,9 @@ from omni_recall.backends.engine import Filter, Read, Searchable
 from omni_recall.embeddings.second_model import SecondModel
 from omni_recall.exchanges import turn_ids, whole
 from omni_recall.records import Hit, Kind, Record, Store
-from omni_recall.search import rerank, scoring
+from omni_recall.search import rerank, revisions, scoring
 from omni_recall.search.calibration import Calibration, Scale
+from omni_recall.search.corrections import RELATED
 from omni_recall.search.exchange_signals import ExchangeEvidence
 from omni_recall.search.query import Query, read_query
 from omni_recall.search.scoring import Curve
@@ -27,6 +28,7 @@ from omni_recall.vectors import Vectors
 SEEDS, REACH = 24, 3
 # So that they cannot crowd notes out.
 _MOST_UNASKED = {Kind.CONVERSATION: 3, Kind.CAPTURED: 3, Kind.DOCUMENT: 2}
+_REVISED, _FOLLOWING, _LATER = 6, 2, 10  # exchanges
 _VERBATIM = 0.9
 _REREADING_MOVES = 0.1  # a row's similarity, by moving that of the best row
 _CLOSING = " \t\r\n.!?。！？"
@@ -65,10 +67,6 @@ class _Scored:
     def id(self) -> str:
         return self.evidence.rows[self.index].id
 
-    @property
-    def ids(self) -> tuple[str, ...]:
-        return turn_ids(self.id) if self.evidence.kind is Kind.CAPTURED else (self.id,)
-
     def raise_to(self, margin: float, similarity: float, reason: str) -> None:
         self.later[reason] = margin - self.margin
         self.margin, self.similarity = margin, similarity
@@ -77,11 +75,16 @@ class _Scored:
 def find(engine: Searchable, filters: Sequence[Filter], request: Request) -> list[Hit]:
     """Best first. Takes a filter for each store."""
     found = gather(engine, filters, request)
-    rereading = [each.worth_rereading() if request.second_model else [] for each in found]
+    rereading = [
+        each.worth_rereading(request.unasked) if request.second_model else [] for each in found
+    ]
     lowest = request.threshold - (_REREADING_MOVES if any(rereading) else 0)
     shortlist = _shortlist(found, replace(request, threshold=lowest))
-    ids = [id for row in shortlist for id in row.ids]
-    ids += (each.rows[n].id for each, some in zip(found, rereading, strict=True) for n in some)
+    ids = [id for row in shortlist for id in row.evidence.ids_of(row.index)]
+    for each, some in zip(found, rereading, strict=True):
+        ids += (id for index in some for id in each.ids_of(index))
+    sequels = _sequels(shortlist, request)
+    ids += (id for each in sequels.values() for row in chain(*each) for id in turn_ids(row.id))
     if request.deep:
         ids += (id for row in shortlist for id in rerank.preceding_turns(row.evidence, row.index))
     # A row may have been forgotten between the two calls, and so be missing here.
@@ -110,6 +113,14 @@ def find(engine: Searchable, filters: Sequence[Filter], request: Request) -> lis
     hits: dict[str, Hit] = {}
     for row in shortlist:
         record = records[row.id]
+        if row.id in sequels:
+            following, later = ([r for r in rows if r.id in records] for rows in sequels[row.id])
+            record = revisions.linked(
+                record,
+                row.evidence.query.text,
+                [records[each.id] for each in following],
+                [(records[each.id], each.similarity >= RELATED) for each in later],
+            )
         hits[record.id] = Hit(record, row.similarity, _explained(row) if request.explain else None)
     for record in records.values() if request.threshold == 0 else ():
         hits.setdefault(record.id, Hit(record, 0.0))
@@ -124,7 +135,7 @@ def gather(engine: Searchable, filters: Sequence[Filter], request: Request) -> l
     probes = [_probe(query, scale, request) for query, scale in zip(queries, scales, strict=True)]
     searches = [(where, probe) for probe in probes for kind in Kind for where in by_kind[kind]]
     answers = iter(engine.candidates(searches))
-    found = []
+    found: list[Evidence] = []
     for query, scale in zip(queries, scales, strict=True):
         for kind in Kind:
             candidates = _pooled([next(answers) for _ in by_kind[kind]])
@@ -212,6 +223,20 @@ def _shortlist(
         if row.similarity >= request.threshold or row.evidence.has_every_term[row.index]
     ]
     return rows if passing and request.deep else passing
+
+
+def _sequels(
+    shortlist: Sequence[_Scored], request: Request
+) -> dict[str, tuple[list[_Scored], list[_Scored]]]:
+    """For the best exchanges: those just after, and the best of any later time."""
+    found = {}
+    for row in shortlist:
+        if isinstance(evidence := row.evidence, ExchangeEvidence) and len(found) < _REVISED:
+            ranked = {each.index: each for each in _ranked(evidence, request)}
+            following = evidence.following(row.index)[:_FOLLOWING]
+            later = (each for n, each in ranked.items() if evidence.is_later(n, row.index))
+            found[row.id] = [ranked[n] for n in following], list(islice(later, _LATER))
+    return found
 
 
 def _ranked(evidence: Evidence, request: Request) -> Iterator[_Scored]:

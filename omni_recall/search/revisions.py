@@ -5,54 +5,87 @@ compared when they are read.
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 
 from omni_recall.exchanges import halves
 from omni_recall.records import Record, split_label
+from omni_recall.search.subjects import LIKELY, PROBABLE
+from omni_recall.text.excerpts import excerpt
 from omni_recall.text.filler import subject_size
 from omni_recall.text.folding import simplified
-from omni_recall.text.terms import CJK, terms
+from omni_recall.text.terms import CJK, share_of_word, terms
 
-_READ = 1500  # characters of each turn
-_TERSE = 6  # words of subject
-_TAKES_BACK = re.compile(
-    r"^\W*(?:\w+\W+){0,2}?(?:no|nope|nah|wait|hold on)\b(?! (?:problem|worries|need))"
-    r"|\b(?:actually|instead|rather|after all|second thoughts?|scratch that|never ?mind"
-    r"|(?:make|change|set|put) (?:it|that|them)|revert|undo|too \w+)\b"
-    r"|不对|不行|算了|等[下等]|还是|[改换][成为回到用]|撤|回滚|太.{1,2}了"
+_READ, _MATCHING = 2000, 400  # characters of each turn, and of the part that a query found
+_TERSE, _SAME_SUBJECT = 6, 2  # words
+_CONFIRMATION = 80  # bytes
+_CHANGES_COURSE = re.compile(
+    r"\b(?:actually|instead|after all|second thoughts?|scratch that|revert|undo|switch)\b"
+    r"|不对|算了|[改换][成为回用]|撤[销回]|回滚"
 )
-# A number that stands by itself, and the word after it.
-_QUANTITY = re.compile(rf"(?<![A-Za-z\d.#:/-])(\d+(?:[.,:]\d+)*) ?(%|[{CJK}]|[a-z]+(?![\d-]))?")
+_OBJECTS = re.compile(
+    r"^\W*(?:(?:hm+|oh|ok|u[hm]+)\W+)?(?:no|nope|nah|wait)\b(?! (?:problem|worries|need))"
+    r"|\b(?:rather|too \w+|(?:make|change|set|put) (?:it|that|them) (?:to |an? |back|\d))"
+    r"|不行|等[下等]|还是|太.{1,2}了|[改调][到]"
+)
+# A number by itself, with the words before and after it: "port 80", "size to 5", "2 MB".
+_QUANTITY = re.compile(
+    r"(?:([a-z]{3,})`?(?: (?:is|to|of|at|now)){0,2}[ =:`]+)?"
+    rf"(?<![a-z\d.#:/-])(\d+(?:[.,:]\d+)*)(?=`? ?(%|[{CJK}]|[a-z]+(?![\d-]))?)"
+)
+_MEASURES = {
+    unit: measure
+    for measure, units in {
+        "short time": "ms s sec second min minute h hour 秒 分",
+        "long time": "day week month 天 周",
+        "size": "kb kib mb mib gb gib",
+    }.items()
+    for unit in terms(units)
+}
 
 
 class _Said:
-    def __init__(self, record: Record) -> None:
+    def __init__(self, record: Record, query: str | None = None) -> None:
+        turns = [split_label(half)[1] for half in halves(record.content)]
+        if query:
+            turns = [excerpt(turn, query, _MATCHING) for turn in turns]
         self.record = record
-        self.prompt, self.reply = (
-            simplified(split_label(half)[1][:_READ]).casefold() for half in halves(record.content)
-        )
+        self.prompt, self.reply = (simplified(turn[:_READ]).casefold() for turn in turns)
 
     @cached_property
-    def quantities(self) -> set[tuple[str, str]]:
-        found = _QUANTITY.findall(f"{self.prompt}\n{self.reply}")
-        return {(number, "".join(terms(unit)) or "%" * (unit == "%")) for number, unit in found}
+    def values(self) -> set[tuple[str, str]]:
+        """Each number with what it measures."""
+        return {
+            (number, _MEASURES.get(word, word))
+            for before, number, after in _QUANTITY.findall(f"{self.prompt}\n{self.reply}")
+            for word in ([after] if after == "%" else terms(after) or terms(before) or [""])
+        }
 
     @cached_property
-    def is_terse(self) -> bool:
-        return subject_size(self.prompt) <= _TERSE
+    def subject(self) -> set[str]:
+        words = set(terms(f"{self.prompt}\n{self.reply}")) - _MEASURES.keys()
+        return {word for word in words if not word[0].isdigit()}
+
+    def shares_subject(self, other: "_Said") -> bool:
+        return sum(map(share_of_word, self.subject & other.subject)) >= _SAME_SUBJECT
 
     def has_other_value(self, older: "_Said") -> bool:
-        """In a unit that both use."""
-        units = {unit for _, unit in older.quantities - self.quantities if unit}
-        return any(unit in units for _, unit in self.quantities - older.quantities)
+        measures = {measure for _, measure in older.values - self.values if measure}
+        return any(measure in measures for _, measure in self.values - older.values)
 
     def takes_back(self, previous: "_Said") -> bool:
-        """A prompt with little subject of its own is about the exchange before it."""
-        gives_a_value = _QUANTITY.search(self.prompt) and previous.quantities
-        signs = bool(_TAKES_BACK.search(self.prompt)) + self.has_other_value(previous)
-        return signs + bool(gives_a_value) + self.is_terse >= 2 and bool(signs or gives_a_value)
+        """A prompt with little subject of its own, or a reply that only confirms, is about the
+        exchange just before."""
+        objects = bool(_OBJECTS.search(self.prompt) or _CHANGES_COURSE.search(self.prompt))
+        is_terse = subject_size(self.prompt) <= _TERSE
+        if objects and is_terse:
+            return True
+        if not (objects or (previous.values and _QUANTITY.search(self.prompt))):
+            return False
+        if len(self.reply.encode()) <= _CONFIRMATION:
+            return True
+        return self.has_other_value(previous) and (is_terse or self.shares_subject(previous))
 
 
 def with_revisions(exchanges: Sequence[Record]) -> list[Record]:
@@ -64,3 +97,34 @@ def with_revisions(exchanges: Sequence[Record]) -> list[Record]:
         else each.record
         for each, after in zip(said, [*said[1:], None], strict=False)
     ]
+
+
+def linked(
+    found: Record, query: str, following: Sequence[Record], later: Sequence[tuple[Record, bool]]
+) -> Record:
+    """The exchange that a query found, with links to what revises it.
+
+    `following` come next in its conversation. `later` are from any later time, best for the query
+    first, each with whether it answers the query in its own right.
+    """
+    links: dict[str, float] = {}
+    said = previous = _Said(found, query)
+    for each in map(_Said, following):
+        if not each.takes_back(previous):
+            break
+        links[each.record.id], previous = LIKELY, each
+    for record, confidence in _later_revisions(said, later):
+        links.setdefault(record.id, confidence)
+        break
+    return replace(found, links=links)
+
+
+def _later_revisions(
+    said: _Said, later: Sequence[tuple[Record, bool]]
+) -> Iterator[tuple[Record, float]]:
+    for record, answers in later:
+        each = _Said(record)
+        if each.has_other_value(said) and (answers or each.shares_subject(said)):
+            yield record, LIKELY
+        elif answers and _CHANGES_COURSE.search(each.prompt) and each.shares_subject(said):
+            yield record, PROBABLE

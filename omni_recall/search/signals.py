@@ -76,15 +76,24 @@ class Evidence:
         """For a lookup: how rare its words are, in each row that holds them all."""
         return np.asarray(self.has_every_term * self.is_lookup * min(1, self._total_weight), float)
 
-    def worth_rereading(self) -> list[int]:
+    def ids_of(self, index: int) -> tuple[str, ...]:
+        """Of the stored rows that a candidate stands for."""
+        return (self.rows[index].id,)
+
+    def worth_rereading(self, unasked: bool) -> list[int]:
         """The indexes of the short English notes that may be among the best."""
-        if self.kind is not Kind.NOTE or not is_plain_latin(self.query.text):
+        if self.kind is not Kind.NOTE:
             return []
-        match = self.meaning + _WORDS_IN_CONTEXT * self.words
-        readable = (self.lengths <= _LONGEST_REREAD) & (self.has(Trait.CHINESE) == 0)
+        best = self._best_in_english(self.meaning, _MOST_REREAD)
+        return [index for index in best if self.lengths[index] <= _LONGEST_REREAD]
+
+    def _best_in_english(self, meaning: Column, count: int) -> list[int]:
+        if not is_plain_latin(self.query.text):
+            return []
+        match = meaning + _WORDS_IN_CONTEXT * self.words
         in_reach = match >= max(_LEAST_REREAD, match.max() - _REREAD_BEHIND)
-        best = np.argsort(-match, kind="stable")[:_MOST_REREAD]
-        return [int(index) for index in best if readable[index] and in_reach[index]]
+        wanted = in_reach & (self.has(Trait.CHINESE) == 0)
+        return [int(index) for index in np.argsort(-match, kind="stable")[:count] if wanted[index]]
 
     def reread(self, model: SecondModel, texts: Mapping[int, str]) -> None:
         """Takes the texts of the rows that were worth it, by index."""
@@ -99,7 +108,7 @@ class Evidence:
         if by_meaning:
             signals["meaning"] = self.meaning
             match = self.meaning + _WORDS_IN_CONTEXT * match
-        if by_meaning and self.kind is Kind.NOTE:
+        if by_meaning and self.kind in (Kind.NOTE, Kind.CAPTURED):
             # The model's cosines across languages are not quite on the scale of those within one.
             translated = self.has(Trait.CHINESE) != self.query.chinese
             signals["other language"] = self.meaning * translated
