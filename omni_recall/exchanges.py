@@ -11,6 +11,7 @@ from dataclasses import replace
 from omni_recall.records import Kind, Record
 
 USER, ASSISTANT = "User: ", "Assistant: "
+PASTED = "[pasted, not the user's words: "  # follows what they typed, and ends with "]"
 _LABEL_AT_LINE_START = re.compile(rf"(?<=\n)(?={USER}|{ASSISTANT})")
 
 

@@ -3,11 +3,11 @@
 import re
 
 from omni_recall.capture.transcripts import Turn
+from omni_recall.exchanges import PASTED
 from omni_recall.text.excerpts import GAP
 from omni_recall.text.pastes import split_paste, telling_lines
 
 LONGEST_TURN = 8000  # characters, half from each end
-PASTED = "[pasted, not the user's words: {}]"
 _WHOLE_PASTE, _TELLING_LINES, _LONGEST_QUESTION = 300, 3, 300
 _CODE_LINES = 12
 _FENCED = re.compile(r"^(?P<fence>```|~~~).*\n(?P<code>(?s:.*?))(?:^(?P=fence)|\Z)", re.MULTILINE)
@@ -20,7 +20,7 @@ def users_words(turn: Turn) -> str:
     parts = [
         f"(asked: {ends(turn.question, _LONGEST_QUESTION)})" if turn.question else "",
         ends(own),
-        PASTED.format(" | ".join(line.strip() for line in pasted)) if pasted else "",
+        f"{PASTED}{' | '.join(map(str.strip, pasted))}]" if pasted else "",
     ]
     return " ".join(filter(None, parts))
 

@@ -28,7 +28,7 @@ from omni_recall.vectors import Vectors
 SEEDS, REACH = 24, 3
 # So that they cannot crowd notes out.
 _MOST_UNASKED = {Kind.CONVERSATION: 3, Kind.CAPTURED: 3, Kind.DOCUMENT: 2}
-_REVISED, _FOLLOWING, _LATER = 6, 2, 10  # exchanges
+_REVISED, _FOLLOWING, _RIVALS = 6, 2, 12  # exchanges
 _VERBATIM = 0.9
 _REREADING_MOVES = 0.1  # a row's similarity, by moving that of the best row
 _CLOSING = " \t\r\n.!?。！？"
@@ -228,14 +228,14 @@ def _shortlist(
 def _sequels(
     shortlist: Sequence[_Scored], request: Request
 ) -> dict[str, tuple[list[_Scored], list[_Scored]]]:
-    """For the best exchanges: those just after, and the best of any later time."""
-    found = {}
+    """For the best exchanges: those just after, and the later ones among its rivals."""
+    found: dict[str, tuple[list[_Scored], list[_Scored]]] = {}
     for row in shortlist:
         if isinstance(evidence := row.evidence, ExchangeEvidence) and len(found) < _REVISED:
             ranked = {each.index: each for each in _ranked(evidence, request)}
             following = evidence.following(row.index)[:_FOLLOWING]
-            later = (each for n, each in ranked.items() if evidence.is_later(n, row.index))
-            found[row.id] = [ranked[n] for n in following], list(islice(later, _LATER))
+            later = [n for n in islice(ranked, _RIVALS) if evidence.is_later(n, row.index)]
+            found[row.id] = [ranked[n] for n in following], [ranked[n] for n in later]
     return found
 
 

@@ -5,11 +5,11 @@ compared when they are read.
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 
-from omni_recall.exchanges import halves
+from omni_recall.exchanges import PASTED, halves
 from omni_recall.records import Record, split_label
 from omni_recall.search.subjects import LIKELY, PROBABLE
 from omni_recall.text.excerpts import excerpt
@@ -17,9 +17,12 @@ from omni_recall.text.filler import subject_size
 from omni_recall.text.folding import simplified
 from omni_recall.text.terms import CJK, share_of_word, terms
 
+Values = dict[tuple[str, str], set[str]]  # by number and measure, the words of its sentence
+
 _READ, _MATCHING = 2000, 400  # characters of each turn, and of the part that a query found
-_TERSE, _SAME_SUBJECT = 6, 2  # words
-_CONFIRMATION = 80  # bytes
+_TERSE, _SAME_SUBJECT, _SHORT = 6, 2, 40  # words
+_SENTENCE_END = re.compile(r"[.!?]\s|[\n。！？]")
+_CONFIRMATION, _BRIEF = 80, 160  # bytes, and characters
 _CHANGES_COURSE = re.compile(
     r"\b(?:actually|instead|after all|second thoughts?|scratch that|revert|undo|switch)\b"
     r"|不对|算了|[改换][成为回用]|撤[销回]|回滚"
@@ -29,6 +32,7 @@ _OBJECTS = re.compile(
     r"|\b(?:rather|too \w+|(?:make|change|set|put) (?:it|that|them) (?:to |an? |back|\d))"
     r"|不行|等[下等]|还是|太.{1,2}了|[改调][到]"
 )
+_SETS = re.compile(r"\bnow\b|[a-z] to `?\d|现在|改|[提降砍调升涨]到")
 # A number by itself, with the words before and after it: "port 80", "size to 5", "2 MB".
 _QUANTITY = re.compile(
     r"(?:([a-z]{3,})`?(?: (?:is|to|of|at|now)){0,2}[ =:`]+)?"
@@ -47,32 +51,45 @@ _MEASURES = {
 
 class _Said:
     def __init__(self, record: Record, query: str | None = None) -> None:
-        turns = [split_label(half)[1] for half in halves(record.content)]
+        turns = [split_label(half)[1].partition(PASTED)[0] for half in halves(record.content)]
         if query:
             turns = [excerpt(turn, query, _MATCHING) for turn in turns]
         self.record = record
         self.prompt, self.reply = (simplified(turn[:_READ]).casefold() for turn in turns)
 
     @cached_property
-    def values(self) -> set[tuple[str, str]]:
-        """Each number with what it measures."""
-        return {
-            (number, _MEASURES.get(word, word))
-            for before, number, after in _QUANTITY.findall(f"{self.prompt}\n{self.reply}")
-            for word in ([after] if after == "%" else terms(after) or terms(before) or [""])
-        }
+    def values(self) -> Values:
+        return _values(self._sentences)
+
+    @cached_property
+    def new_values(self) -> Values:
+        """Those that it sets, as against measurements and examples."""
+        first = _SENTENCE_END.split(self.reply, 1)[0]
+        return _values(
+            each
+            for each in self._sentences
+            if _SETS.search(each) or (each == first and len(self.reply) <= _BRIEF)
+        )
+
+    @cached_property
+    def _sentences(self) -> list[str]:
+        return _SENTENCE_END.split(f"{self.prompt}\n{self.reply}")
 
     @cached_property
     def subject(self) -> set[str]:
-        words = set(terms(f"{self.prompt}\n{self.reply}")) - _MEASURES.keys()
-        return {word for word in words if not word[0].isdigit()}
+        return _subject(f"{self.prompt}\n{self.reply}")
 
-    def shares_subject(self, other: "_Said") -> bool:
-        return sum(map(share_of_word, self.subject & other.subject)) >= _SAME_SUBJECT
-
-    def has_other_value(self, older: "_Said") -> bool:
-        measures = {measure for _, measure in older.values - self.values if measure}
-        return any(measure in measures for _, measure in self.values - older.values)
+    def changes_a_value(self, older: "_Said", least_shared: float) -> bool:
+        """It gives another number for the same measure, among some of the same words."""
+        # A short exchange is all about its value; a long one may mention it in passing.
+        near = [each.subject if len(each.subject) <= _SHORT else set() for each in (self, older)]
+        return any(
+            _shared(words | near[0], old_words | near[1]) >= least_shared
+            for (number, measure), words in self.new_values.items()
+            if measure and (number, measure) not in older.values
+            for (_, old_measure), old_words in older.values.items()
+            if old_measure == measure
+        )
 
     def takes_back(self, previous: "_Said") -> bool:
         """A prompt with little subject of its own, or a reply that only confirms, is about the
@@ -85,7 +102,7 @@ class _Said:
             return False
         if len(self.reply.encode()) <= _CONFIRMATION:
             return True
-        return self.has_other_value(previous) and (is_terse or self.shares_subject(previous))
+        return self.changes_a_value(previous, 0 if is_terse else _SAME_SUBJECT)
 
 
 def with_revisions(exchanges: Sequence[Record]) -> list[Record]:
@@ -124,7 +141,28 @@ def _later_revisions(
 ) -> Iterator[tuple[Record, float]]:
     for record, answers in later:
         each = _Said(record)
-        if each.has_other_value(said) and (answers or each.shares_subject(said)):
+        if each.changes_a_value(said, _SAME_SUBJECT):
             yield record, LIKELY
-        elif answers and _CHANGES_COURSE.search(each.prompt) and each.shares_subject(said):
+        elif (
+            answers
+            and _CHANGES_COURSE.search(each.prompt)
+            and _shared(each.subject, said.subject) >= 2 * _SAME_SUBJECT
+        ):
             yield record, PROBABLE
+
+
+def _values(sentences: Iterable[str]) -> Values:
+    values: Values = {}
+    for sentence in sentences:
+        for before, number, after in _QUANTITY.findall(sentence):
+            unit = after if after == "%" else "".join((terms(after) or terms(before))[:1])
+            values.setdefault((number, _MEASURES.get(unit, unit)), set()).update(_subject(sentence))
+    return values
+
+
+def _subject(text: str) -> set[str]:
+    return {word for word in terms(text) if word not in _MEASURES and not word[0].isdigit()}
+
+
+def _shared(words: set[str], others: set[str]) -> float:
+    return sum(map(share_of_word, words & others))
