@@ -23,16 +23,16 @@ def __getattr__(name: str) -> object:
 
 
 def open(
-    home: "str | PathLike[str] | None" = None,
+    home: str | PathLike[str] | None = None,
     *,
     backend: str | None = None,
     url: str | None = None,
     provider: str | None = None,
     passphrase: str | None = None,
-    cwd: "str | PathLike[str] | None" = None,
-    environment: "Mapping[str, str] | None" = None,
-    clock: "Clock | None" = None,
-) -> "Memory":
+    cwd: str | PathLike[str] | None = None,
+    environment: Mapping[str, str] | None = None,
+    clock: Clock | None = None,
+) -> Memory:
     """Opens the store that a shell call would reach. Each argument outranks its setting.
 
     `cwd` decides the project and anchors relative paths; `clock` returns an aware datetime.

@@ -53,7 +53,7 @@ class Cipher:
                 body = base64.urlsafe_b64decode(parts[2])
                 nonce, encrypted = body[:_NONCE_BYTES], body[_NONCE_BYTES:]
                 return self._aes.decrypt(nonce, encrypted, f"{_PREFIX}:{row_id}".encode())
-        except (InvalidTag, ValueError):
+        except InvalidTag, ValueError:
             pass
         raise EncryptionError(
             f"{row_id} does not decrypt: it was altered or copied from another row. "

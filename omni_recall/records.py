@@ -6,12 +6,12 @@ import secrets
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias, get_args
+from typing import TYPE_CHECKING, Any, Literal, get_args
 
 if TYPE_CHECKING:
     from omni_recall.vectors import Vectors
 
-Json: TypeAlias = dict[str, Any]
+type Json = dict[str, Any]
 
 GLOBAL_SCOPE = ""
 DEFAULT_SOURCE = "omni-manual-uplink"
@@ -51,7 +51,7 @@ class Store(StrEnum):
         return self.prefix + digest(identity)[:16]
 
     @staticmethod
-    def of(record_id: str) -> "Store | None":
+    def of(record_id: str) -> Store | None:
         store = _STORE_BY_INITIAL.get(record_id[:1])
         return store if store and _ID.fullmatch(record_id) else None
 
@@ -92,7 +92,7 @@ class Kind(StrEnum):
     CAPTURED = "captured"
 
     @property
-    def shown_as(self) -> "Kind":
+    def shown_as(self) -> Kind:
         return Kind.CONVERSATION if self is Kind.CAPTURED else self
 
 
@@ -212,7 +212,7 @@ class Record:
     awaits_links: bool = field(default=False, compare=False)
     corrected_by: str | None = field(default=None, compare=False)  # set for one reader
     # Unit vectors, one for each passage of the text. Present only where a read asks for them.
-    vectors: "Vectors | None" = field(default=None, compare=False, repr=False)
+    vectors: Vectors | None = field(default=None, compare=False, repr=False)
 
     def __post_init__(self) -> None:
         always_a_note = self.id.startswith(_NOTES_ONLY)

@@ -1,9 +1,7 @@
 """What callers get back. The shell prints these as JSON, and Python and MCP return them."""
 
 from datetime import datetime
-from typing import Literal, NamedTuple, NotRequired
-
-from typing_extensions import TypedDict
+from typing import Literal, NamedTuple, NotRequired, TypedDict
 
 from omni_recall.records import Hit, Json, Kind, Record, State, Written
 

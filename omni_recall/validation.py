@@ -72,7 +72,7 @@ def moment(value: datetime | str, name: str) -> datetime:
     try:
         time = value if isinstance(value, datetime) else datetime.fromisoformat(value)
         return time if time.tzinfo else time.astimezone()
-    except (ValueError, TypeError, OverflowError):
+    except ValueError, TypeError, OverflowError:
         raise UsageError(f"`{name}` must be a date, such as 2026-03-01.") from None
 
 

@@ -1,12 +1,11 @@
 """Embedding vectors. Apart from `records`, which the MCP server loads without numpy."""
 
 from dataclasses import dataclass
-from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-Vectors: TypeAlias = NDArray[np.float32]
+type Vectors = NDArray[np.float32]
 
 
 @dataclass(frozen=True, slots=True)

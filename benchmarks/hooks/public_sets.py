@@ -4,12 +4,11 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from benchmarks.corpora import OFF_TOPIC, Memory
 from benchmarks.hooks.coding_set import Half
 
-Value = TypeVar("Value")
 _BACKGROUND_CONVERSATIONS = 20
 
 
@@ -69,7 +68,7 @@ def background_turns(folder: Path, half: Half) -> list[Memory]:
     return [turn for turn in turns if turn.source in kept]
 
 
-def _dealt(values: Sequence[Value], half: Half) -> list[Value]:
+def _dealt[Value](values: Sequence[Value], half: Half) -> list[Value]:
     return list(values[0 if half == "tuning" else 1 :: 2])
 
 

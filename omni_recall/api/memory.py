@@ -3,16 +3,14 @@
 Rarer methods import their modules when called, so that the common ones start sooner.
 """
 
-from __future__ import annotations
-
 import weakref
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import replace
 from datetime import datetime
-from functools import wraps
+from functools import cached_property, wraps
 from os import PathLike
 from pathlib import Path
-from typing import Concatenate, ParamSpec, Self, TypeVar, overload
+from typing import Concatenate, Self, overload
 
 from omni_recall import scopes, validation
 from omni_recall.api.catching_up import catch_up
@@ -24,7 +22,6 @@ from omni_recall.config.settings import Settings, postgres_marker
 from omni_recall.errors import StorageError
 from omni_recall.feedback import notice
 from omni_recall.files import absolute, decode, private_folder, read_bytes, write_atomically
-from omni_recall.lazy import lazy
 from omni_recall.lifecycle import conversations, editing, hand_off, merging, naming, purging, recall
 from omni_recall.lifecycle.full_context import full_context, within_budget
 from omni_recall.lifecycle.opening import opening
@@ -69,12 +66,10 @@ from omni_recall.stores.sensitive import SensitiveCollection
 from omni_recall.stores.sync import sync
 from omni_recall.validation import Labels
 
-Arguments = ParamSpec("Arguments")
-Result = TypeVar("Result")
 AnyPath = str | PathLike[str]
 
 
-def operation(
+def operation[**Arguments, Result](
     method: Callable[Concatenate[Memory, Arguments], Result],
 ) -> Callable[Concatenate[Memory, Arguments], Result]:
     """Brings the store up to date first, and starts again if another writer overtakes the call."""
@@ -121,7 +116,7 @@ class Memory:
     def settings(self) -> Settings:
         return self._workspace.settings
 
-    @lazy
+    @cached_property
     def project(self) -> tuple[str, ...]:
         """The scopes of the git project around the working directory, if there is one."""
         return scopes.project_scopes(self._cwd, self.settings.storage.project_names)

@@ -57,23 +57,23 @@ class Filter:
     kinds: Sequence[Kind] | None = None
     metadata: tuple[str, str] | None = None  # a field and its value; no index serves it
 
-    def added_since(self, seen: Iterable[Record]) -> "Filter":
+    def added_since(self, seen: Iterable[Record]) -> Filter:
         """The rows stored after those that a read of this filter saw."""
         return replace(self, after_seq=max((record.seq for record in seen), default=0))
 
-    def listed(self) -> "Filter":
+    def listed(self) -> Filter:
         """The same without captured turns. Indexes serve it, so their number costs nothing."""
         kinds = tuple(Kind) if self.kinds is None else self.kinds
         return replace(self, kinds=tuple(kind for kind in kinds if kind is not Kind.CAPTURED))
 
-    def for_search(self) -> "Filter":
+    def for_search(self) -> Filter:
         """The same, with `only="notes"` said as kinds, so that it narrows the partitions."""
         if self.only != "notes":
             return self
         kinds = tuple(Kind) if self.kinds is None else self.kinds
         return replace(self, only=None, kinds=[kind for kind in kinds if kind != Kind.DOCUMENT])
 
-    def during(self, period: tuple[datetime, datetime]) -> "Filter":
+    def during(self, period: tuple[datetime, datetime]) -> Filter:
         start, end = period
         return replace(self, since=max(start, self.since or start), until=end)
 

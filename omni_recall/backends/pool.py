@@ -5,7 +5,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Generic, Protocol, TypeVar
+from typing import Protocol
 
 from omni_recall.errors import StorageError
 from omni_recall.feedback import checkpoint
@@ -18,14 +18,11 @@ class _Closable(Protocol):
     def close(self) -> None: ...
 
 
-Connection = TypeVar("Connection", bound=_Closable)
-
-
 class NoRoomError(StorageError):
     """The server takes no more connections for now."""
 
 
-class Pool(Generic[Connection]):
+class Pool[Connection: _Closable]:
     """`keep` is asked from time to time about each idle connection, and told for how many seconds
     it has been idle. Without it, they stay open."""
 

@@ -60,7 +60,7 @@ class Pauses:
             return []
         except OSError as error:
             raise storage_error(error, f"Cannot read {self._path}: {error.strerror}.") from None
-        except (ValueError, TypeError):
+        except ValueError, TypeError:
             raise StorageError(
                 f"{self._path} is damaged, so hooks cannot tell what is paused and do nothing. "
                 "Mend it, or delete it and run `pause` again where that is wanted."

@@ -27,7 +27,7 @@ def last_turns(path: Path) -> list[Turn]:
     """They serve only as context, so a file that cannot be read has none."""
     try:
         return parse_transcript(tail(path) + b"\n")
-    except (InputError, OSError):
+    except InputError, OSError:
         return []
 
 

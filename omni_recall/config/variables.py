@@ -30,7 +30,7 @@ def load_variables(environment: Mapping[str, str], cwd: Path) -> tuple[dict[str,
 def settings_text(path: Path) -> str | None:
     try:
         return decode(path.read_bytes(), str(path), fix="Save it as UTF-8.")
-    except (FileNotFoundError, NotADirectoryError):
+    except FileNotFoundError, NotADirectoryError:
         return None
     except OSError as error:
         raise SettingsError(f"Cannot read {path}: {error.strerror}.") from None

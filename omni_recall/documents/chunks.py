@@ -4,7 +4,6 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import groupby
 from operator import itemgetter
-from typing import TypeAlias
 
 from omni_recall import feedback
 from omni_recall.documents.cutting import bodies
@@ -15,7 +14,7 @@ MAX_CHUNKS = 500_000
 _MAX_LABEL_BYTES = 150  # five of these leave half a chunk for the body
 _MAX_WAITING = 100
 
-_Section: TypeAlias = tuple[int, tuple[str, ...]]  # a serial number, as paths repeat, and the path
+type _Section = tuple[int, tuple[str, ...]]  # a serial number, as paths repeat, and the path
 
 
 @dataclass(frozen=True, slots=True)

@@ -51,7 +51,7 @@ def _names(output: bytes) -> list[str]:
 
 def _run(
     root: Path, work_tree: Path, environment: Mapping[str, str], *words: str, index: str = ""
-) -> "subprocess.CompletedProcess[bytes]":
+) -> subprocess.CompletedProcess[bytes]:
     search_path = os.pathsep.join(filter(os.path.isabs, os.get_exec_path(environment)))
     if not (program := shutil.which("git", path=search_path)):
         raise GitError("git is not installed")

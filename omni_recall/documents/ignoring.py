@@ -21,7 +21,7 @@ _EXCLUDES_FILE = re.compile(r'^\s*excludesfile\s*=\s*"?(.+?)"?\s*$', re.IGNORECA
 class Rules(Protocol):
     def ignores(self, path: Path, is_folder: bool) -> bool: ...
 
-    def inside(self, folder: Path) -> "Rules":
+    def inside(self, folder: Path) -> Rules:
         """The rules for the entries of a subfolder."""
         ...
 
@@ -119,6 +119,6 @@ def _is_valid(pattern: str) -> bool:
     """Git passes over a malformed line, where pathspec raises."""
     try:
         GitIgnoreSpec.from_lines([pattern])
-    except (ValueError, re.error):
+    except ValueError, re.error:
         return False
     return True

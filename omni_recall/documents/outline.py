@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import TypeAlias
 
 DEEPEST_HEADING = 5
 
@@ -24,7 +23,7 @@ class Block:
     attached: bool = False  # best kept with the block before it
 
 
-Part: TypeAlias = Heading | Block
+type Part = Heading | Block
 
 
 @dataclass(frozen=True, slots=True)

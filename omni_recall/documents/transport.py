@@ -95,7 +95,7 @@ class Transport(HTTPAdapter):
 def _look_up(host: str, port: int) -> list[str]:
     try:
         return [str(each[4][0]) for each in socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)]
-    except (socket.gaierror, UnicodeError):
+    except socket.gaierror, UnicodeError:
         raise InputError("the host was not found. Check the address and the network.") from None
 
 

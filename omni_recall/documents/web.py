@@ -59,7 +59,7 @@ def download(url: str, cookie: str | None) -> Page:
             f"Cannot fetch {location}: TLS failed or its certificate is not trusted. "
             "Save the page and sync the file."
         ) from None
-    except (requests.RequestException, HTTPError):
+    except requests.RequestException, HTTPError:
         raise InputError(
             f"Cannot fetch {location}: the connection failed or the reply was broken. "
             "Check the address and try again."

@@ -44,7 +44,7 @@ class _Service(ABC):
                 rows += answer
             vectors = np.array(rows, dtype=np.float32)
             usable = bool(np.isfinite(vectors).all() and vectors.any(axis=1).all())
-        except (AttributeError, KeyError, TypeError, ValueError):
+        except AttributeError, KeyError, TypeError, ValueError:
             usable = False
         if not usable or vectors.ndim != 2:
             raise ModelError(f"{name} gave a reply that holds no usable vectors")

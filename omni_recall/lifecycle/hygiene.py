@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import orjson
 
@@ -24,8 +24,6 @@ from omni_recall.storage.revisions import supersede
 from omni_recall.storage.vectorizer import known_calibration
 from omni_recall.storage.workspace import Workspace, retrying
 from omni_recall.text.duplicates import fingerprint
-
-Item = TypeVar("Item")
 
 IMPORTANT = 0.8
 OLD = 0.25  # two half-lives
@@ -49,7 +47,7 @@ class _Note(NamedTuple):
     summary: bool
 
     @staticmethod
-    def of(record: Record, now: datetime) -> "_Note":
+    def of(record: Record, now: datetime) -> _Note:
         labels = [record.scope, record.category, record.metadata, record.keywords]
         as_json = orjson.dumps(labels, option=orjson.OPT_SORT_KEYS).decode()
         return _Note(
@@ -220,5 +218,5 @@ def _members(groups: Sequence[Group]) -> list[str]:
     return [record_id for group in groups for record_id in group["ids"]]
 
 
-def _parts(items: list[Item], size: int) -> Iterator[list[Item]]:
+def _parts[Item](items: list[Item], size: int) -> Iterator[list[Item]]:
     return (items[start : start + size] for start in range(0, len(items), size))

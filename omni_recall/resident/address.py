@@ -67,7 +67,7 @@ def named_files(request: object, cwd: str) -> list[tuple[int, int]]:
         name = word.partition("=")[2] if word.startswith("--") else word
         try:
             status = os.stat(os.path.join(cwd, name))
-        except (OSError, ValueError):
+        except OSError, ValueError:
             continue
         found.append((status.st_dev, status.st_ino))
     return found

@@ -3,6 +3,7 @@
 import time
 import traceback
 from collections.abc import Callable
+from functools import cached_property
 from pathlib import Path
 
 import orjson
@@ -13,7 +14,6 @@ from omni_recall.config.loading import settings_from
 from omni_recall.errors import InputError, RecallError, UsageError
 from omni_recall.feedback import Listener, listening
 from omni_recall.files import decode
-from omni_recall.lazy import lazy
 from omni_recall.records import Json, Origin
 from omni_recall.resident.console import Console
 from omni_recall.validation import LONGEST_TEXT
@@ -32,7 +32,7 @@ class Call(Listener):
         self._next_progress = 0.0
         self._bar_showing = False
 
-    @lazy
+    @cached_property
     def memory(self) -> Memory:
         settings = settings_from(*self.console.variables())
         workspace = self.connections.workspace(settings)

@@ -15,9 +15,9 @@ class Console:
     cwd: str
     interactive_output: bool
     interactive_errors: bool
-    _variables: "tuple[dict[str, str], Path] | None" = None
+    _variables: tuple[dict[str, str], Path] | None = None
 
-    def variables(self) -> "tuple[dict[str, str], Path]":
+    def variables(self) -> tuple[dict[str, str], Path]:
         """The environment over the .env files, and the config folder. Read once for a call."""
         if self._variables is None:
             from pathlib import Path
@@ -44,7 +44,7 @@ class Console:
         """`kind` names a class in `errors`."""
         self.write_error(f"ERROR: {message}\n".encode(errors="replace"))
 
-    def wait_for(self, connection: "socket") -> None:
+    def wait_for(self, connection: socket) -> None:
         """Called before each blocking read of a reply, for a caller that can be cancelled."""
 
     def cancelled(self) -> bool:
@@ -82,7 +82,7 @@ def working_folder() -> str:
         return former if gone else os.path.join(os.devnull, "deleted")
 
 
-def _write(stream: "TextIO | None", data: bytes) -> None:
+def _write(stream: TextIO | None, data: bytes) -> None:
     """Past the buffer, so that what cannot be written does not fail again as Python exits."""
     rest = memoryview(data)
     while stream and rest:

@@ -45,7 +45,7 @@ def launch(path: str, console: Console) -> _socket.socket | None:
             return None
         with folder_lock(path):
             return wire.connect(path) or _start(path, console.environment)
-    except (OSError, RecallError):
+    except OSError, RecallError:
         return None
 
 

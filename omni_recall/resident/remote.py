@@ -3,13 +3,12 @@
 import atexit
 import select
 from _socket import socket
-from functools import partial
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, cast
 
 import orjson
 
 from omni_recall import errors, feedback
-from omni_recall.lazy import lazy
 from omni_recall.records import Origin
 from omni_recall.resident import client
 from omni_recall.resident.console import Captured
@@ -21,7 +20,7 @@ if TYPE_CHECKING:
 _POLL_SECONDS = 0.02
 
 
-def remote_memory(environment: dict[str, str], cwd: str) -> "Memory":
+def remote_memory(environment: dict[str, str], cwd: str) -> Memory:
     """Methods take and return plain values. Errors are raised, and notices given, here."""
     return cast("Memory", _Proxy(environment, cwd))
 
@@ -63,8 +62,8 @@ class _Proxy:
             raise errors.RecallError("The resident process was stopped. Try again.")
         return orjson.loads(reply.output)
 
-    @lazy
-    def _connections(self) -> "Connections":
+    @cached_property
+    def _connections(self) -> Connections:
         """For when there can be no resident process."""
         from omni_recall.api.connections import Connections
 

@@ -47,7 +47,7 @@ class Calibration:
 
     def likeness(self, cosine: float) -> float:
         """Between two texts: 0.7 is the same subject, 0.9 nearly the same statement."""
-        return float(self.likenesses(np.array(cosine)))
+        return float(self.likenesses(np.array(cosine, np.float32)))
 
     def likenesses(self, cosines: Vectors) -> NDArray[np.float64]:
         anchors = self.unrelated - self.gap, self.unrelated, self.related, self.restated, 1.0
@@ -75,7 +75,7 @@ class Calibration:
         return orjson.dumps(fields | {"vectors": base64.b64encode(vectors).decode()}).decode()
 
     @staticmethod
-    def from_json(text: str) -> "Calibration":
+    def from_json(text: str) -> Calibration:
         fields = orjson.loads(text)
         vectors = np.frombuffer(base64.b64decode(fields.pop("vectors")), "<f2")
         centres, third_person = vectors.astype(np.float32).reshape(2, 2, -1)

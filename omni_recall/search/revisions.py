@@ -79,7 +79,7 @@ class _Said:
     def subject(self) -> set[str]:
         return _subject(f"{self.prompt}\n{self.reply}")
 
-    def changes_a_value(self, older: "_Said", least_shared: float) -> bool:
+    def changes_a_value(self, older: _Said, least_shared: float) -> bool:
         """It gives another number for the same measure, among some of the same words."""
         # A short exchange is all about its value; a long one may mention it in passing.
         near = [each.subject if len(each.subject) <= _SHORT else set() for each in (self, older)]
@@ -91,7 +91,7 @@ class _Said:
             if old_measure == measure
         )
 
-    def takes_back(self, previous: "_Said") -> bool:
+    def takes_back(self, previous: _Said) -> bool:
         """A prompt with little subject of its own, or a reply that only confirms, is about the
         exchange just before."""
         objects = bool(_OBJECTS.search(self.prompt) or _CHANGES_COURSE.search(self.prompt))

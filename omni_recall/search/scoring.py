@@ -107,7 +107,7 @@ class Curve:
     rise: float
 
     @staticmethod
-    def of(margins: Column, kind: Kind) -> "Curve":
+    def of(margins: Column, kind: Kind) -> Curve:
         # Where many rows lie well above chance, a precise match has to stand out from them too.
         crowd = np.sort(margins)[-_CROWD] if len(margins) >= _CROWD else 0
         return Curve(_RISE[kind] + max(0.0, float(crowd)))

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property
 from importlib.resources import files
 from string import digits
-from typing import Literal, TypeAlias
+from typing import Literal
 
 import numpy as np
 import orjson
@@ -20,8 +20,8 @@ from omni_recall.text.terms import CJK_CHARACTER, terms
 from omni_recall.text.traits import is_chinese, is_plain_latin
 from omni_recall.vectors import Vectors, unit
 
-Mode: TypeAlias = Literal["hybrid", "keywords"]
-Features: TypeAlias = dict[str, float]
+type Mode = Literal["hybrid", "keywords"]
+type Features = dict[str, float]
 
 # Fitted by benchmarks/corrections.py.
 WEIGHTS: dict[Mode, Features] = orjson.loads(
@@ -105,35 +105,35 @@ class Wording:
     def announces_change(self) -> bool:
         return bool(_CHANGE.search(self.text))
 
-    def shared_characters(self, other: "Wording") -> float:
+    def shared_characters(self, other: Wording) -> float:
         return LCSseq.normalized_similarity(self.text, other.text)
 
-    def is_worded_like(self, other: "Wording") -> bool:
+    def is_worded_like(self, other: Wording) -> bool:
         shared = LCSseq.similarity(self.text, other.text)
         shorter, longer = sorted((len(self.text), len(other.text)))
         return shared >= 0.8 * shorter and shared >= 0.55 * longer
 
-    def differs_in_a_value(self, other: "Wording") -> bool:
+    def differs_in_a_value(self, other: Wording) -> bool:
         """The same words but for a number, a weekday or a negation, if they differ at all."""
         if self.text == other.text:
             return True
         same_words = self.template == other.template and self.is_worded_like(other)
         return same_words and not self.differs_at_the_start(other)
 
-    def adds_to(self, other: "Wording") -> bool:
+    def adds_to(self, other: Wording) -> bool:
         """Both say that something is liked, or the like, and neither takes anything back."""
         if any(each.announces_change or _NEGATION.search(each.text) for each in (self, other)):
             return False
         verbs = _ONE_OF_MANY.findall(self.text)
         return bool(verbs) and verbs == _ONE_OF_MANY.findall(other.text)
 
-    def restates(self, older: "Wording") -> bool:
+    def restates(self, older: Wording) -> bool:
         """Repeats it with a change."""
         if self.text == older.text or not self.is_worded_like(older):
             return False
         return self.template == older.template or self.announces_change
 
-    def differs_at_the_start(self, other: "Wording") -> bool:
+    def differs_at_the_start(self, other: Wording) -> bool:
         """As "Invoice 7 is paid" and "Invoice 9 is paid" do, which name different things."""
         if _NEGATION.findall(self.text) != _NEGATION.findall(other.text):
             return False

@@ -72,7 +72,7 @@ def _refusal(reply: requests.Response) -> tuple[str, bool]:
     """The service's reason, and whether it is a spent quota, which no retry mends."""
     try:
         error = reply.json()["error"]
-    except (ValueError, KeyError, TypeError):
+    except ValueError, KeyError, TypeError:
         return reply.reason or "", False
     if not isinstance(error, dict):
         return str(error), False

@@ -61,7 +61,7 @@ class Batch:
     def require_none(self, where: Filter) -> None:
         self.changes.absent.append(where)
 
-    def use_key(self, cipher: "Cipher", replacing: str | None) -> None:
+    def use_key(self, cipher: Cipher, replacing: str | None) -> None:
         self._cipher = cipher
         self.changes.assumes["key"] = replacing
         if cipher.name != replacing:

@@ -72,11 +72,11 @@ def rotate_key(workspace: Workspace, passphrase: str | None) -> int:
     return sum(map(len, encrypted.values()))
 
 
-def _decrypted(workspace: Workspace, rows: list[Record], own: "Cipher") -> list[Record]:
+def _decrypted(workspace: Workspace, rows: list[Record], own: Cipher) -> list[Record]:
     """Two machines that share a folder may each have made a first key, even of one passphrase."""
     from omni_recall.crypto import key_name
 
-    def cipher_of(row: Record) -> "Cipher":
+    def cipher_of(row: Record) -> Cipher:
         if (name := key_name(row.content)) is None or name == own.name:
             return own
         try:

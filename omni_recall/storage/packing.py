@@ -34,7 +34,7 @@ def open_capsule(record: Record) -> Record:
     try:
         packed = base64.urlsafe_b64decode(record.content.removeprefix(_CAPSULE_PREFIX))
         return unpack(record, zlib.decompressobj().decompress(packed, _LARGEST_CAPSULE))
-    except (ValueError, KeyError, TypeError, zlib.error):
+    except ValueError, KeyError, TypeError, zlib.error:
         raise InputError(
             f"The capsule {record.id} is damaged. Restore it from a backup, or purge it."
         ) from None

@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import asdict
 from itertools import compress
-from typing import TypeVar
 
 import orjson
 
@@ -23,8 +22,6 @@ from omni_recall.records import Kind, Record
 from omni_recall.search.calibration import Calibration, built_in, calibrate, is_built_in
 from omni_recall.storage.workspace import Workspace
 from omni_recall.vectors import Vectors, VectorSpace
-
-Result = TypeVar("Result")
 
 
 class Vectorizer:
@@ -80,7 +77,7 @@ class Vectorizer:
             return []
         return self._attempt(lambda embedder: self._each(embedder, texts)) or [None] * len(texts)
 
-    def _attempt(self, step: Callable[[Embedder], Result]) -> Result | None:
+    def _attempt[Result](self, step: Callable[[Embedder], Result]) -> Result | None:
         if not self.active:
             return None
         try:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 from omni_recall.backends.engine import Engine, Filter, Read
 from omni_recall.config.settings import Settings
@@ -16,7 +16,6 @@ from omni_recall.feedback import checkpoint
 from omni_recall.records import Record
 from omni_recall.storage.use_counts import UseCounter
 
-Result = TypeVar("Result")
 Clock = Callable[[], datetime]
 
 PAGE = 2000
@@ -38,7 +37,7 @@ class Workspace:
     def __post_init__(self) -> None:
         self.source = self.engine
 
-    def on(self, engine: Engine) -> "Workspace":
+    def on(self, engine: Engine) -> Workspace:
         """The same caller at another store."""
         return Workspace(self.settings, engine, UseCounter(engine), self.clock)
 
@@ -58,7 +57,7 @@ class Workspace:
         """Clear when notes may have joined the queue for links."""
         return self.keep("links checked", threading.Event)
 
-    def keep(self, key: object, make: Callable[[], Result]) -> Result:
+    def keep[Result](self, key: object, make: Callable[[], Result]) -> Result:
         """Something costly that lasts between this caller's calls, and is no other caller's."""
         if self._generation is not (generation := self.source.generation):
             self._generation, self._kept = generation, {}
@@ -86,7 +85,7 @@ class Workspace:
             where = replace(where, after_seq=page[-1].seq)
 
 
-def retrying(step: Callable[[], Result]) -> Result:
+def retrying[Result](step: Callable[[], Result]) -> Result:
     """Runs a step that reads and then commits, again whenever another writer overtakes it."""
     for attempt in range(_ATTEMPTS):
         try:

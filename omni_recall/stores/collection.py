@@ -3,13 +3,13 @@
 from collections.abc import Callable, Sequence, Set
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from omni_recall import validation
 from omni_recall.backends.candidates import Probe
 from omni_recall.backends.engine import Filter, Linkable, Read
 from omni_recall.backends.statement import by_store
 from omni_recall.errors import StorageError
-from omni_recall.lazy import lazy
 from omni_recall.records import Hit, Record, State, Store
 from omni_recall.search.corrections import RELATED, SPARE_HITS, marked, with_corrections
 from omni_recall.search.finder import Request, find
@@ -44,7 +44,7 @@ class Collection:
     def __init__(self, workspace: Workspace) -> None:
         self.workspace = workspace
 
-    @lazy
+    @cached_property
     def vectorizer(self) -> Vectorizer:
         return ready_vectorizer(self.workspace)
 

@@ -7,6 +7,7 @@ since an agent may not write to the vault.
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import replace
+from functools import cached_property
 from secrets import token_hex
 from typing import TYPE_CHECKING, Any
 
@@ -15,7 +16,6 @@ import orjson
 from omni_recall.backends.engine import Filter
 from omni_recall.errors import EncryptionError
 from omni_recall.feedback import notice
-from omni_recall.lazy import lazy
 from omni_recall.records import Origin, Record, State, Store
 from omni_recall.storage.batch import Batch
 from omni_recall.storage.encrypted_rows import read_decrypted
@@ -100,12 +100,12 @@ class SecretGuard:
             Store.VAULT.prefix + key, value, now, MOVED_SOURCE, origin=self.origin, updated_at=now
         )
 
-    @lazy
+    @cached_property
     def _by_value(self) -> dict[str, Record]:
         return {row.content: row for row in self._vault[0] if row.state is State.LIVE}
 
-    @lazy
-    def _vault(self) -> "tuple[list[Record], Cipher, str | None]":
+    @cached_property
+    def _vault(self) -> tuple[list[Record], Cipher, str | None]:
         workspace = self._workspace
         try:
             rows = read_decrypted(workspace, Filter(Store.VAULT, None))

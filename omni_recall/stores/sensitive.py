@@ -5,12 +5,12 @@ import threading
 import time
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cached_property
 
 from omni_recall.backends.candidates import Candidates, Probe
 from omni_recall.backends.engine import Changes, Filter, Link, Read
 from omni_recall.backends.opening import open_engine
 from omni_recall.config.settings import IN_MEMORY
-from omni_recall.lazy import lazy
 from omni_recall.records import Record, State, Store
 from omni_recall.search.corrections import marked
 from omni_recall.storage.batch import Batch, put
@@ -110,7 +110,7 @@ class _DecryptedRows:
 
 
 class SensitiveCollection(Collection):
-    @lazy
+    @cached_property
     def vectorizer(self) -> Vectorizer:
         return PrivateVectorizer(self.workspace)
 
@@ -131,7 +131,7 @@ class SensitiveCollection(Collection):
     def unless_written_meanwhile(self, record: Record, where: Filter) -> Filter:
         return Filter(Store.SENSITIVE, None).added_since(self._seen)
 
-    @lazy
+    @cached_property
     def _rows(self) -> _DecryptedRows:
         rows = self.workspace.keep(_DecryptedRows, _DecryptedRows)
         self._seen = rows.follow(self.workspace, self.vectorizer)

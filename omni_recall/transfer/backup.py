@@ -51,7 +51,7 @@ def restore(workspace: Workspace, file: Path) -> RestoreReport:
             report["left_out"] = total - rows
         try:
             retrying(lambda: _replace_rows(workspace, wanted, report))
-        except (DamagedStoreError, MissingStoreError):
+        except DamagedStoreError, MissingStoreError:
             # Without its folder, the file's drive is more likely unmounted than lost.
             if not (engine.single_file and engine.single_file.parent.is_dir()):
                 raise

@@ -178,6 +178,6 @@ def _parse(text: str, name: str, line: int | None) -> Any:
         return json.loads(text)
     except json.JSONDecodeError as error:
         place, cause = f", line {line or error.lineno}", f"not valid JSON ({error.msg})"
-    except (RecursionError, ValueError):
+    except RecursionError, ValueError:
         place, cause = f", line {line or 1}", "nested too deeply, or a number is too long"
     raise InputError(f"{name}{place}: {cause}. Nothing was imported.")

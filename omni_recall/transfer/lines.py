@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from datetime import datetime
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 import orjson
 
@@ -26,8 +26,6 @@ from omni_recall.records import (
 )
 from omni_recall.storage.packing import open_capsule, seal_capsule
 from omni_recall.text.dates.parsing import parse_moment
-
-Value = TypeVar("Value")
 
 FORMAT = Format(Migration(), Migration())
 _FORMAT_KEY = "omni_recall"
@@ -183,18 +181,18 @@ def _exported(line: Json) -> Record:
         )
     except KeyError as error:
         raise InputError(f"The field {error} is missing.") from None
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise InputError("A field has another type than an export gives it.") from None
     if record.state is State.SEALED:
         open_capsule(record)  # a damaged one is refused now, and not found out on its date
     return rewritten(record, pending)
 
 
-def _if_usable(read: Callable[[Json], Value | None], fields: Json) -> Value | None:
+def _if_usable[Value](read: Callable[[Json], Value | None], fields: Json) -> Value | None:
     """For a field that other programs may use in another sense, such as "emotion": "happy"."""
     try:
         return read(fields)
-    except (InputError, UsageError):
+    except InputError, UsageError:
         return None
 
 
@@ -225,7 +223,7 @@ def _number(fields: Json, name: str) -> float | None:
         return None
     try:
         return validation.fraction(float(fields[name]), f'"{name}"')
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise InputError(f'"{name}" must be a number from 0 to 1.') from None
 
 

@@ -2,10 +2,10 @@ import io
 import json
 import time
 import zipfile
+from compression import zstd
 from datetime import UTC, datetime
 
 import pytest
-import zstandard
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -130,7 +130,7 @@ TEXT_FORMATS = {
     "plain": lambda dialogue: "".join(f"{r.title()}: {t}\n" for r, t in dialogue).encode(),
 }
 FORMATS = TEXT_FORMATS | {
-    "zst": lambda dialogue: zstandard.compress(codex_rollout(dialogue)),
+    "zst": lambda dialogue: zstd.compress(codex_rollout(dialogue)),
     "nested zip": nested_zip,
     "claude.ai zip": lambda dialogue: zipped({"conversations.json": [claude_ai(dialogue)]}),
     "zip": lambda dialogue: zipped({"conversations.json": [chatgpt(dialogue)]}),
@@ -469,7 +469,7 @@ def test_plain_text_is_one_turn(text):
 
 
 def test_every_zstandard_frame_is_read():
-    frames = map(zstandard.compress, claude_session(DIALOGUE * 20).splitlines(keepends=True))
+    frames = map(zstd.compress, claude_session(DIALOGUE * 20).splitlines(keepends=True))
     assert said(parse_transcript(b"".join(frames))) == DIALOGUE * 20
 
 

@@ -1,9 +1,9 @@
 import json
 import shutil
 import subprocess
+from compression import zstd
 
 import pytest
-import zstandard
 
 from omni_recall import feedback
 from omni_recall.errors import InputError, UsageError
@@ -81,8 +81,8 @@ def test_each_clients_transcripts_go_to_their_projects_once(open_memory, user, s
     write(project / "a/subagents/agent-1.jsonl", claude("s", (shop, 1, "a subagent's task")))
     day = moved / "sessions/2025/03/03"
     write(day / "rollout-b.jsonl", codex("b", blog, 3, "plain twin"))
-    write(day / "rollout-b.jsonl.zst", zstandard.compress(codex("b", blog, 3, "packed twin")))
-    archived = zstandard.compress(codex("c", shop, 4, "archived"))
+    write(day / "rollout-b.jsonl.zst", zstd.compress(codex("b", blog, 3, "packed twin")))
+    archived = zstd.compress(codex("c", shop, 4, "archived"))
     write(moved / "archived_sessions/rollout-c.jsonl.zst", archived)
 
     planned = memory.backfill(dry_run=True)

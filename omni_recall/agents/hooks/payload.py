@@ -53,7 +53,7 @@ def read_payload(event: str, console: Console) -> Payload:
     try:
         # Not orjson, which refuses the half of an emoji that JavaScript can leave in a prompt.
         fields = json.loads(decode(data, "stdin", fix=_FIX))
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         fields = None
     if not isinstance(fields, dict):
         raise InputError(f"stdin is not a JSON object. {_FIX}")

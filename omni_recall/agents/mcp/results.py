@@ -1,11 +1,10 @@
 """What tools return, kept small enough for any client."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, Literal, NotRequired, cast
+from typing import Any, Literal, NotRequired, TypedDict, cast
 
 import orjson
 from mcp.types import CallToolResult, TextContent
-from typing_extensions import TypedDict
 
 from omni_recall import showing
 from omni_recall.feedback import Listener

@@ -80,7 +80,7 @@ _HELD = (
 
 @dataclass(frozen=True)
 class Tools:
-    memory: "Memory"
+    memory: Memory
     folder: Path
     home: Path
     sensitive: bool

@@ -17,7 +17,7 @@ class _Node:
     value: Any
     start: int
     end: int = 0
-    members: list["_Member"] = field(default_factory=list)
+    members: list[_Member] = field(default_factory=list)
     tail: str = ""  # the space and comments before the closing bracket
     trailing_comma: bool = False
 

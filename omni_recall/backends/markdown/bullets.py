@@ -88,7 +88,7 @@ def from_bullet(text: str, place: Place, saved_at: datetime) -> Bullet | None:
     plain = Record(storable(unquote(comment[1])), content, saved_at, kind_pending=labelled)
     try:
         written = _with_fields(plain, comment[2].strip())
-    except (ValueError, KeyError, TypeError, OverflowError):
+    except ValueError, KeyError, TypeError, OverflowError:
         return Bullet(_moved(plain, place), None, altered=True, damaged=True)
     record = _moved(written.record, place)
     return written._replace(record=record, altered=written.reworded or record is not written.record)

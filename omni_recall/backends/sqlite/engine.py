@@ -177,7 +177,7 @@ class SqliteEngine:
             for changes in wanted:
                 Writer(db).apply(self._as_stored(changes))
 
-    def load(self, other: "SqliteEngine") -> None:
+    def load(self, other: SqliteEngine) -> None:
         """Becomes a copy of the other, page for page."""
         with other._file.connection() as source, self._file.connection() as db:
             source.backup(db)

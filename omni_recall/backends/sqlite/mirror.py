@@ -56,7 +56,7 @@ class VectorMirror:
             start += len(block)
         return Cosines(ids, values)
 
-    def _follow(self, db: sqlite3.Connection, partition: int) -> "_Blocks":
+    def _follow(self, db: sqlite3.Connection, partition: int) -> _Blocks:
         space = db.execute("select value from omni_meta where key = 'space'").fetchone()
         if space != self._space:
             self._space = space

@@ -111,6 +111,6 @@ def _has_commit(folder: Path, checkout: Checkout | None) -> bool:
     variables = {"PATH": os.environ.get("PATH", os.defpath), "GIT_NO_LAZY_FETCH": "1"}
     try:
         ended = subprocess.run(command, capture_output=True, env=variables, timeout=_GIT_SECONDS)
-    except (OSError, subprocess.TimeoutExpired):
+    except OSError, subprocess.TimeoutExpired:
         return False
     return ended.returncode == 0

@@ -8,7 +8,6 @@ from dataclasses import replace
 from datetime import datetime
 from functools import partial
 from pathlib import Path
-from typing import TypeVar
 
 from omni_recall import feedback
 from omni_recall.backends.engine import Changes
@@ -21,7 +20,6 @@ from omni_recall.records import GLOBAL_SCOPE, Origin, digest, storable
 from omni_recall.results import BackfillReport
 from omni_recall.storage.workspace import Workspace, retrying
 
-Step = TypeVar("Step")
 _LONG_STEP = 1000  # turns. A file with so many, such as an export, shows progress of its own.
 
 
@@ -148,7 +146,7 @@ def _age(transcript: Outline) -> tuple[bool, float]:
     return transcript.started is None, transcript.started.timestamp() if transcript.started else 0
 
 
-def _with_progress(task: str, steps: Sequence[Step]) -> Iterator[Step]:
+def _with_progress[Step](task: str, steps: Sequence[Step]) -> Iterator[Step]:
     for done, step in enumerate(steps):
         if len(steps) > 1:
             feedback.progress(task, done, len(steps))

@@ -49,7 +49,7 @@ class Classifier:
     def margins(self, claims: Sequence[Claim]) -> list[float]:
         """By how much each is worth keeping: above zero, it is."""
         seen = [features(claim.core) | claim.setting for claim in claims]
-        cuts = list(map(_cut, claims, seen))
+        cuts = list(map(_cut, claims, seen, strict=True))
         scores = [_score(self._weights.alone, each) for each in seen]
         hopeful = [n for n, score in enumerate(scores) if score > _HOPELESS and isfinite(cuts[n])]
         vectors = self._vectors([claims[place].core for place in hopeful])

@@ -1,11 +1,11 @@
 """What extraction yields."""
 
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from typing import Literal
 
 from omni_recall.capture.transcripts import Turn
 
-Category: TypeAlias = Literal["decision", "preference", "fact", "task", "correction"]
+type Category = Literal["decision", "preference", "fact", "task", "correction"]
 
 IMPORTANCE: dict[Category, float] = {
     "decision": 0.7,

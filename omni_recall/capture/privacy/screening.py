@@ -46,7 +46,7 @@ class Heard(NamedTuple):
     identity: str
     opened_by: str  # the identity of its exchange's first turn
 
-    def withheld(self) -> "Heard":
+    def withheld(self) -> Heard:
         return self._replace(turn=replace(self.turn, text="", question=""))
 
 

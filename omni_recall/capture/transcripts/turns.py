@@ -69,7 +69,7 @@ def parse_json(text: str | bytes) -> object:
     try:
         # Not orjson, which refuses the lone surrogates that JavaScript leaves in cut-off text.
         return json.loads(text, strict=False)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return None
 
 
@@ -108,5 +108,5 @@ def parse_time(value: object) -> datetime | None:
             return None
         # Placeholder dates such as 0 or year 9999 would overflow date arithmetic.
         return local_if_zoneless(time) if 1970 < time.year < 9000 else None
-    except (ValueError, OverflowError, OSError):
+    except ValueError, OverflowError, OSError:
         return None

@@ -5,10 +5,8 @@ import re
 import zipfile
 import zlib
 from collections.abc import Iterator
-from contextlib import suppress
+from compression import zstd
 from typing import BinaryIO
-
-import zstandard
 
 from omni_recall.errors import InputError
 from omni_recall.files import require_within_limit
@@ -18,28 +16,23 @@ MAX_EXPORT_BYTES = 1 << 30  # all the conversation files in a zip
 _MAX_INNER_BYTES = 16 << 30  # zips in a zip, which hold pictures too and are read in place
 ZIP_MARKS = (b"PK\x03\x04", b"PK\x05\x06")
 ZSTD_MARK = b"\x28\xb5\x2f\xfd"
-_ZSTD_BLOCK = 1024  # unpacks to 32 MB at most
 _CONVERSATIONS = re.compile(r"(?:^|/)conversations(?:-\d+)?\.json$")
 _INNER_ZIP = re.compile(r"(?:^|/)conversations[^/]*\.zip$", re.IGNORECASE)
 # zipfile reports passwords and unknown compression methods as RuntimeError.
 _ZIP_FAULTS = (
-    *(zipfile.BadZipFile, zlib.error, lzma.LZMAError),
+    *(zipfile.BadZipFile, zlib.error, zstd.ZstdError, lzma.LZMAError),
     *(EOFError, OSError, OverflowError, RuntimeError, ValueError),
 )
 
 
 def decompress(stream: BinaryIO, name: str) -> bytes:
-    # Frame by frame, because the library's stream reader takes a cut-off file for a whole one.
-    decompressor = zstandard.ZstdDecompressor()
-    frame, unpacked = decompressor.decompressobj(), bytearray()
-    with suppress(zstandard.ZstdError):
-        while block := frame.unused_data or stream.read(_ZSTD_BLOCK):
-            frame = decompressor.decompressobj() if frame.eof else frame
-            unpacked += frame.decompress(block)
-            require_within_limit(len(unpacked), f"{name}, unpacked,", MAX_BYTES)
-    if not frame.eof:
-        raise InputError(f"{name} is a damaged Zstandard file. Copy it again.")
-    return bytes(unpacked)
+    try:
+        with zstd.open(stream) as unpacking:
+            unpacked = unpacking.read(MAX_BYTES + 1)
+    except zstd.ZstdError, EOFError:
+        raise InputError(f"{name} is a damaged Zstandard file. Copy it again.") from None
+    require_within_limit(len(unpacked), f"{name}, unpacked,", MAX_BYTES)
+    return unpacked
 
 
 def export_files(stream: BinaryIO, name: str) -> Iterator[bytes]:

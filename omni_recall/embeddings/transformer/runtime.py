@@ -4,6 +4,7 @@ import os
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,6 @@ import numpy as np
 
 from omni_recall.errors import ModelError
 from omni_recall.feedback import checkpoint
-from omni_recall.lazy import lazy
 from omni_recall.records import digest
 from omni_recall.vectors import Vectors
 
@@ -61,7 +61,7 @@ class Transformer:
         finally:
             pool.shutdown(cancel_futures=True)
 
-    @lazy
+    @cached_property
     def _two_threads(self) -> Any:
         return _open_session(self._folder, threads=2)
 

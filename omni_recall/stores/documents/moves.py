@@ -2,12 +2,12 @@
 
 import os
 from collections import defaultdict
+from functools import cached_property
 from itertools import islice
 from pathlib import Path
 
 from omni_recall.documents.chunks import Document
 from omni_recall.documents.locations import is_url
-from omni_recall.lazy import lazy
 from omni_recall.records import Record, State
 from omni_recall.storage.workspace import Workspace
 from omni_recall.stores.documents.catalog import Catalog, location_of
@@ -91,7 +91,7 @@ class Moves:
             return max(share_of_words(old, text), share_of_words(text, old) - 0.2) + bonus
         return share_of_lines(old, text) if len(text) < 4 * len(old) + 200 else 0
 
-    @lazy
+    @cached_property
     def _gone(self) -> dict[str, list[Record]]:
         """The documents whose files have gone, by each clue that may lead to them."""
         catalog = self._catalog
@@ -105,7 +105,7 @@ class Moves:
                     by_clue[clue].append(entry)
         return by_clue
 
-    @lazy
+    @cached_property
     def _forgotten(self) -> dict[str, list[str]]:
         by_digest: dict[str, list[str]] = defaultdict(list)
         for entry in self._catalog.entries:

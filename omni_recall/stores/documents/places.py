@@ -59,9 +59,9 @@ class Places:
             return False
         try:
             mode = os.lstat(location).st_mode
-        except (FileNotFoundError, NotADirectoryError):
+        except FileNotFoundError, NotADirectoryError:
             return True
-        except (OSError, ValueError):
+        except OSError, ValueError:
             return False  # out of reach is not gone
         folder = os.path.dirname(location)
         return not stat.S_ISREG(mode) or self._real(folder) != folder

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, TypeAlias
+from typing import Any
 
 from omni_recall.backends.engine import Filter, Read
 from omni_recall.documents.chunks import Chunk
@@ -15,8 +15,8 @@ from omni_recall.storage.vectorizer import Vectorizer
 from omni_recall.storage.workspace import Workspace
 from omni_recall.vectors import Vectors
 
-Name: TypeAlias = tuple[str, str]  # a document's scope, and the `document` of its rows
-Embedded: TypeAlias = dict[tuple[str | None, str], Vectors | None]  # by vector space and text
+type Name = tuple[str, str]  # a document's scope, and the `document` of its rows
+type Embedded = dict[tuple[str | None, str], Vectors | None]  # by vector space and text
 
 _NEVER_SYNCED = SyncState()
 

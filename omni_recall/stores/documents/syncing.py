@@ -78,7 +78,7 @@ class _Result:
         self.shown: list[str] = []  # the ids of entries
         self.hidden: list[str] = []
 
-    def add(self, other: "_Result") -> None:
+    def add(self, other: _Result) -> None:
         self.counts += other.counts
         self.shown += other.shown
         self.hidden += other.hidden

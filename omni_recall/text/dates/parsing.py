@@ -43,7 +43,7 @@ def parse_future(text: str, now: datetime) -> datetime:
             count = _COUNTS.get(span[1]) or int(span[1])
             unit = _UNIT_BY_WORD[span[2]]
             return now + relativedelta(**{f"{unit}s": count})  # type: ignore[arg-type]
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         raise InputError(f"{text!r} is too far away. {_EXAMPLE}") from None
     today = datetime.combine(now.date(), time())
     if weekday := re.fullmatch(f"(?:next )?({WEEKDAY})", typed):
@@ -60,7 +60,7 @@ def parse_moment(value: str | float, default: datetime | None = None) -> datetim
         return from_epoch(float(text))
     try:
         return _usable(datetime.fromisoformat(text))
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         moment = _parse(text, default or datetime(2000, 1, 1))
     if not default and moment != _parse(text, datetime(2004, 1, 1)):
         raise InputError(f"The date {text!r} has no year. {_EXAMPLE}")
@@ -80,7 +80,7 @@ def _parse(text: str, default: datetime) -> datetime:
         ):
             raise InputError(f"The date {text!r} could put the day or the month first. {_EXAMPLE}")
         return _usable(moment)
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         raise InputError(f"{text[:100]!r} is not a date. {_EXAMPLE}") from None
 
 
