@@ -59,7 +59,10 @@ def _later_prompts(store: Store, work: Work) -> Iterator[Score]:
         yield Score("coding conversations: what was settled is shown", right)
         yield Score(f"  {kind}", right, text, wanted, shown)
         yield Score("coding conversations: lines shown for it", len(shown))
-        found = store.labels(store.memory(work.name).fetch(text, limit=10))
+        found = store.labels(items := store.memory(work.name).fetch(text, limit=10))
+        for item in (item for item in items if store.label(item["id"]) in wanted):
+            row = "coding conversations: a right exchange is marked as outdated"
+            yield Score(row, "corrected_by" in item, text, wanted, found, best=0)
         yield Score("coding conversations: `fetch` recall@10", recall(found, wanted))
         for place, labels in {"hook": shown, "`fetch`": found}.items() if outdated else ():
             first = next((each for each in _sources(labels) if each in (*wanted, *outdated)), None)

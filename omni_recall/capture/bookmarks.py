@@ -18,6 +18,12 @@ def scope_file(data_folder: Path, transcript: Path) -> Path:
     return data_folder / "conversations" / f"{digest(str(transcript))}.scope"
 
 
+def destination(workspace: Workspace) -> str:
+    """Names where exchanges go. Progress counts only there: a restore may bring a store's
+    bookmarks without its exchanges."""
+    return digest(workspace.source.location) if workspace.captures_conversations else "nowhere"
+
+
 class Bookmark:
     def __init__(self, workspace: Workspace, path: Path | None, options: Options) -> None:
         self._engine, self._path = workspace.engine, path
@@ -27,7 +33,7 @@ class Bookmark:
         if options.live:
             self._name = hooks
         elif options.exchanges:
-            self._name = f"backfill {hooks} {workspace.captures_conversations}"
+            self._name = f"backfill {hooks} {destination(workspace)}"
         else:
             self._name = f"extract {hooks}"
         self._saved_as = self._name

@@ -51,8 +51,10 @@ class NoteKeeper:
 
     def _notes(self, heard: Sequence[Heard], earlier: Sequence[Turn]) -> tuple[list[_Note], int]:
         """Also returns how many turns were passed over because they have been read before."""
-        asks_model = self._options.may_ask_model and not self._options.verbatim
-        chat = configured_chat(self._workspace.settings) if asks_model else None
+        settings = self._workspace.settings
+        # What is captured unasked leaves this machine only if the user has said that it may.
+        may_leave = settings.conversations or not self._options.exchanges
+        chat = configured_chat(settings) if may_leave and not self._options.verbatim else None
         # A chat model words a turn differently each time, so it never reads one twice.
         read = retrying(partial(self._read_before, heard)) if chat else set()
         # The findings' turns are copies, so each carries its identity in place of its key.

@@ -18,4 +18,3 @@ class Options:
     live: bool = False  # a hook, whose turns have just been said
     paused: bool = False  # nothing that this run reads is ever to be kept
     since: datetime | None = None  # earlier turns are passed over
-    may_ask_model: bool = True  # the chat model, if one is configured

@@ -145,6 +145,7 @@ def _later_revisions(
             yield record, LIKELY
         elif (
             answers
+            and len(each.prompt) <= _BRIEF
             and _CHANGES_COURSE.search(each.prompt)
             and _shared(each.subject, said.subject) >= 2 * _SAME_SUBJECT
         ):

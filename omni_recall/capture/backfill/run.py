@@ -13,6 +13,7 @@ from omni_recall import feedback
 from omni_recall.backends.engine import Changes
 from omni_recall.capture.backfill import finding
 from omni_recall.capture.backfill.placing import Outline, Placer, outline
+from omni_recall.capture.bookmarks import destination
 from omni_recall.capture.run import Options, extract
 from omni_recall.errors import InputError, UsageError
 from omni_recall.files import absolute, reading
@@ -38,7 +39,6 @@ class Backfill:
             encoding=None,
             exchanges=True,
             since=since,
-            may_ask_model=bool(workspace.settings.conversations),
         )
         self._stamps: dict[Path, str] = {}
         self._report = BackfillReport(
@@ -121,7 +121,7 @@ class Backfill:
             self._workspace.engine.commit(Changes(meta={self._key(path): self._stamp(path)}))
 
     def _key(self, path: Path) -> str:
-        return f"backfilled {digest(storable(str(path)))} {self._workspace.captures_conversations}"
+        return f"backfilled {digest(storable(str(path)))} {destination(self._workspace)}"
 
     def _stamp(self, path: Path) -> str:
         """A run with `since` has not done the whole file."""

@@ -13,6 +13,7 @@ from omni_recall.text.terms import words
 
 _CONTRACTIONS = {"'m": " am", "'ve": " have", "'re": " are"}
 _FEWEST_WORDS = 2
+_WITHHELD = "withheld"  # in place of such a turn's identity
 
 
 @dataclass(slots=True)
@@ -79,7 +80,8 @@ def screen(
             text = "" if discretion.withholding else without_private(turn.text)
             heard = Heard(replace(turn, text=text), identity, discretion.unclosed or identity)
             discretion.answered = True
-            discretion.exchange += identity, undated_identity(turn)
+            if text:  # of what is withheld, not even a digest is left for the next run
+                discretion.exchange += identity, undated_identity(turn)
             if turn.mid_work:
                 discretion.unclosed = heard.opened_by
             elif identity != undated_identity(turn):  # or the transcript has yet to close it
@@ -87,7 +89,8 @@ def screen(
         else:
             text, request = discretion.hear(turn.text, turn.mid_work)
             joins = turn.mid_work and bool(discretion.unclosed)
-            discretion.unclosed = discretion.unclosed if joins else identity
+            if not joins:
+                discretion.unclosed = identity if text else _WITHHELD
             heard = Heard(replace(turn, text=text), identity, discretion.unclosed)
             so_far = exchanges.setdefault(thread_of(turn), [])
             if request:
@@ -98,7 +101,7 @@ def screen(
                     screened.ended.add(thread_of(turn))
             if not joins:
                 discretion.exchange = []
-            discretion.exchange.append(identity)
+            discretion.exchange += [identity] if text else []
             so_far.append((turn.text, discretion.exchange))
         screened.heard.append(heard)
     return screened
