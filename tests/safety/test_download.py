@@ -44,6 +44,7 @@ def test_an_interrupted_download_starts_again_and_is_then_used_offline(open_shel
             HF_ENDPOINT=f"http://127.0.0.1:{hub.server_port}",
             HF_HUB_CACHE=tmp_path / "cache" / "hub",
             XDG_CACHE_HOME=tmp_path / "cache",
+            HF_HUB_ETAG_TIMEOUT=10**10,
             OMNI_RECALL_RESIDENT=0,
         )
         try:

@@ -40,7 +40,7 @@ class Model:
 
 
 # The local model's geometry, with every cosine squeezed above 0.85.
-SQUEEZED = Model(lambda text: np.append(LOCAL.embed([text])[0], 2.0))
+SQUEEZED = Model(lambda text: np.append(LOCAL.embed([text])[0], np.float32(2)))
 HASHES = [
     Model(noise),
     Model(lambda text: sum(map(noise, text.lower().split()))),

@@ -177,7 +177,7 @@ def waiting(db: sqlite3.Connection, seconds: float) -> Iterator[None]:
 def _open(uri: str, *first: str) -> _Connection:
     db = sqlite3.connect(
         uri,
-        BUSY_SECONDS,
+        timeout=BUSY_SECONDS,
         isolation_level=None,
         check_same_thread=False,
         factory=_Connection,

@@ -4,7 +4,7 @@ import io
 from pathlib import Path
 from typing import Any
 
-from huggingface_hub import hf_hub_download
+from huggingface_hub import constants, hf_hub_download
 from huggingface_hub.errors import RemoteEntryNotFoundError
 from tqdm import tqdm
 
@@ -14,10 +14,13 @@ from omni_recall.errors import ModelError
 from omni_recall.feedback import current_listener
 
 _FILES = ("config.json", "tokenizer.json", "model.safetensors")
+_LONGEST_TIMEOUT = 86_400  # seconds
 
 
 def download(model: str) -> Path:
     listener = current_listener()
+    # Some mirrors ask for a timeout of years, which overflows when the hub's client connects.
+    constants.HF_HUB_ETAG_TIMEOUT = min(constants.HF_HUB_ETAG_TIMEOUT, _LONGEST_TIMEOUT)
 
     class Bar(tqdm):  # type: ignore[type-arg]
         """Sends the hub's progress to this call's listener, which may be in another process."""
