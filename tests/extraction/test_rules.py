@@ -42,6 +42,11 @@ def found(request):
     ("text", "category", "content"),
     [
         ("ok so we chose Go. Run the tests.", "decision", "User: we chose Go."),
+        (
+            "We decided on RabbitMQ for orders.",
+            "decision",
+            "User: We decided on RabbitMQ for orders.",
+        ),
         ("I live in Oslo, what should I wear?", "fact", "User: I live in Oslo"),
         ("No. The port is 8081.", "correction", "User: The port is 8081."),
         (

@@ -8,6 +8,7 @@ from importlib.resources import files
 from math import inf, isfinite
 
 from omni_recall.capture.extraction.claims import Claim
+from omni_recall.capture.extraction.explicit import is_explicit
 from omni_recall.capture.extraction.features import Features, features, has_usual_form
 from omni_recall.capture.extraction.findings import Category
 from omni_recall.embeddings.embedder import Embedder
@@ -78,6 +79,8 @@ class Classifier:
 def _cut(claim: Claim, seen: Features) -> float:
     if claim.emphasised:  # in a long prompt, "remember that" mostly stresses a part of the task
         return -inf if claim.in_short_turn else _EMPHASISED_CUT
+    if claim.in_short_turn and is_explicit(claim.core) and "<now>" not in seen:
+        return -inf
     if has_usual_form(seen):
         return _CUT
     if "<speaker>" in seen:
