@@ -1,6 +1,7 @@
 """Transcripts that are read whole. Their bookmark counts the turns of each conversation."""
 
 import json
+import math
 import re
 from collections import defaultdict
 
@@ -65,7 +66,7 @@ def unread(turns: list[Turn], bookmark: Json) -> Transcript:
 
 
 def _start(turns: list[Turn]) -> float:
-    return turns[0].time.timestamp() if turns[0].time else 0
+    return turns[0].time.timestamp() if turns[0].time else math.inf
 
 
 def _check(turns: list[Turn]) -> str:
