@@ -54,6 +54,8 @@ def examples(stores: Sequence[Corpus], modes: Sequence[Mode]) -> dict[Mode, list
         engine.commit(Changes(puts=[Put(r, index_entry(r)) for r in _records(corpus, embedder)]))
         for question in corpus.questions:
             for mode in modes:
+                if mode == "vectors" and corpus.kind is Kind.CAPTURED:
+                    continue  # they are never ranked so
                 if searches := list(_searches(engine, embedder, corpus, question, mode)):
                     about = corpus.group, corpus.origin, corpus.kind, corpus.prompts
                     found[mode].append(Example(*about, not question.evidence, searches))

@@ -101,12 +101,13 @@ def fit(data: Sequence[Example]) -> dict[Kind, Weights]:
     # Few questions about notes name a date, so those weights start from the turns'.
     prior = {name: in_context[name] for name in ("on date", "near date") if name in in_context}
     alone = _fit_order([each for each in data if each.kind is Kind.NOTE], _PENALTY, prior)
-    exchanges = _fit_order(
-        [each for each in data if each.kind is Kind.CAPTURED], _PENALTY, {}, prior
-    )
+    # Of exchanges they are too few to teach anything, so there they are taken as they are.
+    captured = [each for each in data if each.kind is Kind.CAPTURED]
+    exchanges = _fit_order(captured, _PENALTY, {}, given=prior) if captured else {}
     fitted = {}
     for kind in Kind:
-        own = [each for each in data if each.kind is kind]
+        if not (own := [each for each in data if each.kind is kind]):
+            continue
         weights = {Kind.NOTE: alone, Kind.CAPTURED: exchanges}.get(kind, in_context)
         signals = {name: w for name, w in weights.items() if name in own[0].searches[0].signals}
         asked = _fit_cut([each for each in own if not each.prompt], signals)

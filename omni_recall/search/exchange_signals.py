@@ -14,12 +14,13 @@ from omni_recall.records import Kind, split_label
 from omni_recall.search.calibration import Scale
 from omni_recall.search.context import OFFSETS
 from omni_recall.search.query import Query
+from omni_recall.search.revisions import Sequels
 from omni_recall.search.signals import Evidence, Signals
 from omni_recall.text.traits import Trait
 
 _FULL_PROMPT, _FULL_EXCHANGE = 12, 30  # terms
 _MOST_REREAD, _REREAD, _REREAD_PROMPT = 6, 500, 300  # exchanges, and characters of each
-_CROWD = 5
+_CROWD, _FOLLOWING = 5, 2  # exchanges
 
 
 class ExchangeEvidence(Evidence):
@@ -49,14 +50,17 @@ class ExchangeEvidence(Evidence):
     def reread(self, model: SecondModel, texts: Mapping[int, str]) -> None:
         super().reread(model, {index: _opening(text) for index, text in texts.items()})
 
-    def following(self, index: int) -> list[int]:
-        """The next exchanges of its conversation, as far as they are among the candidates."""
+    def sequels(self, index: int, rivals: Mapping[int, bool]) -> Sequels:
+        """`rivals` are the best for the query, each with whether it answers by itself."""
         assert self.threads
-        after = self.threads.neighbours[index, OFFSETS > 0].tolist()
-        return list(takewhile(lambda neighbour: neighbour >= 0, after))
-
-    def is_later(self, index: int, other: int) -> bool:
-        return (self.times[index], index) > (self.times[other], other)
+        after = self.threads.neighbours[index, OFFSETS > 0][:_FOLLOWING].tolist()
+        said = self.times[index], index
+        return Sequels(
+            following=[self.rows[n].id for n in takewhile(lambda n: n >= 0, after)],
+            later={
+                self.rows[n].id: each for n, each in rivals.items() if (self.times[n], n) > said
+            },
+        )
 
     def signals(self, by_meaning: bool) -> Signals:
         turns, prompts, replies = self._turns, self._prompts, self._replies

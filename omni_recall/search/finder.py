@@ -1,6 +1,6 @@
 """Answers queries in two calls to the engine: one for candidates, one for the winners' records.
 
-Notes, turns and chunks are scored apart, each against its own chance level, and then merged.
+Notes, turns, exchanges and chunks are scored apart, each against its own chance level, and merged.
 """
 
 from collections.abc import Callable, Container, Iterator, Sequence, Set
@@ -16,11 +16,12 @@ from omni_recall.backends.engine import Filter, Read, Searchable
 from omni_recall.embeddings.second_model import SecondModel
 from omni_recall.exchanges import turn_ids, whole
 from omni_recall.records import Hit, Kind, Record, Store
-from omni_recall.search import rerank, revisions, scoring
+from omni_recall.search import rerank, scoring
 from omni_recall.search.calibration import Calibration, Scale
 from omni_recall.search.corrections import RELATED
 from omni_recall.search.exchange_signals import ExchangeEvidence
 from omni_recall.search.query import Query, read_query
+from omni_recall.search.revisions import Sequels, linked
 from omni_recall.search.scoring import Curve
 from omni_recall.search.signals import DAYS_AFTER, Evidence, Signals
 from omni_recall.vectors import Vectors
@@ -28,7 +29,7 @@ from omni_recall.vectors import Vectors
 SEEDS, REACH = 24, 3
 # So that they cannot crowd notes out.
 _MOST_UNASKED = {Kind.CONVERSATION: 3, Kind.CAPTURED: 3, Kind.DOCUMENT: 2}
-_REVISED, _FOLLOWING, _RIVALS = 6, 2, 12  # exchanges
+_REVISED, _RIVALS = 6, 12  # exchanges
 _VERBATIM = 0.9
 _REREADING_MOVES = 0.1  # a row's similarity, by moving that of the best row
 _CLOSING = " \t\r\n.!?。！？"
@@ -48,7 +49,11 @@ class Request:
     deep: Path | None = None  # the model cache, to rerank with a cross-encoder
     explain: bool = False
     unasked: bool = False  # the queries come from a prompt
-    left_out: Set[str] = frozenset()
+    left_out: Set[str] = frozenset()  # ids that must not compete
+
+    def mode(self, kind: Kind) -> scoring.Mode:
+        """Exchanges need their words too, since many are kept without vectors."""
+        return "vectors" if self.vectors_only and kind is not Kind.CAPTURED else "hybrid"
 
 
 @dataclass(slots=True)
@@ -84,7 +89,7 @@ def find(engine: Searchable, filters: Sequence[Filter], request: Request) -> lis
     for each, some in zip(found, rereading, strict=True):
         ids += (id for index in some for id in each.ids_of(index))
     sequels = _sequels(shortlist, request)
-    ids += (id for each in sequels.values() for row in chain(*each) for id in turn_ids(row.id))
+    ids += (turn for each in sequels.values() for id in chain(*each) for turn in turn_ids(id))
     if request.deep:
         ids += (id for row in shortlist for id in rerank.preceding_turns(row.evidence, row.index))
     # A row may have been forgotten between the two calls, and so be missing here.
@@ -114,13 +119,7 @@ def find(engine: Searchable, filters: Sequence[Filter], request: Request) -> lis
     for row in shortlist:
         record = records[row.id]
         if row.id in sequels:
-            following, later = ([r for r in rows if r.id in records] for rows in sequels[row.id])
-            record = revisions.linked(
-                record,
-                row.evidence.query.text,
-                [records[each.id] for each in following],
-                [(records[each.id], each.similarity >= RELATED) for each in later],
-            )
+            record = linked(record, row.evidence.query.text, sequels[row.id], records)
         hits[record.id] = Hit(record, row.similarity, _explained(row) if request.explain else None)
     for record in records.values() if request.threshold == 0 else ():
         hits.setdefault(record.id, Hit(record, 0.0))
@@ -132,8 +131,12 @@ def gather(engine: Searchable, filters: Sequence[Filter], request: Request) -> l
     by_kind = {kind: _of_kind(filters, kind) for kind in Kind}
     queries = [read_query(text, request.now) for text in request.queries]
     scales = [_scale(query, request) for query in queries]
-    probes = [_probe(query, scale, request) for query, scale in zip(queries, scales, strict=True)]
-    searches = [(where, probe) for probe in probes for kind in Kind for where in by_kind[kind]]
+    searches = [
+        (where, _probe(query, scale, request, kind))
+        for query, scale in zip(queries, scales, strict=True)
+        for kind in Kind
+        for where in by_kind[kind]
+    ]
     answers = iter(engine.candidates(searches))
     found: list[Evidence] = []
     for query, scale in zip(queries, scales, strict=True):
@@ -169,10 +172,11 @@ def _scale(query: Query, request: Request) -> Scale | None:
     return None
 
 
-def _probe(query: Query, scale: Scale | None, request: Request) -> Probe:
-    # The rows that are left out are often the nearest.
-    seeds = max(SEEDS, request.limit) + min(SEEDS, len(request.left_out))
-    if request.vectors_only and scale:
+def _probe(query: Query, scale: Scale | None, request: Request, kind: Kind) -> Probe:
+    seeds = max(SEEDS, request.limit)
+    if kind is Kind.CAPTURED:  # those that are left out are often the nearest
+        seeds += min(SEEDS, len(request.left_out))
+    if request.mode(kind) == "vectors" and scale:
         return Probe(scale.vector, (), seeds=seeds, reach=0)
     period = query.bounds and (query.bounds[0], query.bounds[1] + timedelta(DAYS_AFTER))
     terms, typos = (*query.terms, *query.date_terms), tuple(query.possible_typos)
@@ -225,23 +229,21 @@ def _shortlist(
     return rows if passing and request.deep else passing
 
 
-def _sequels(
-    shortlist: Sequence[_Scored], request: Request
-) -> dict[str, tuple[list[_Scored], list[_Scored]]]:
-    """For the best exchanges: those just after, and the later ones among its rivals."""
-    found: dict[str, tuple[list[_Scored], list[_Scored]]] = {}
+def _sequels(shortlist: Sequence[_Scored], request: Request) -> dict[str, Sequels]:
+    """What may revise each of the best exchanges."""
+    found: dict[str, Sequels] = {}
+    rivals: dict[Evidence, dict[int, bool]] = {}
     for row in shortlist:
         if isinstance(evidence := row.evidence, ExchangeEvidence) and len(found) < _REVISED:
-            ranked = {each.index: each for each in _ranked(evidence, request)}
-            following = evidence.following(row.index)[:_FOLLOWING]
-            later = [n for n in islice(ranked, _RIVALS) if evidence.is_later(n, row.index)]
-            found[row.id] = [ranked[n] for n in following], [ranked[n] for n in later]
+            if evidence not in rivals:
+                best = islice(_ranked(evidence, request), _RIVALS)
+                rivals[evidence] = {each.index: each.similarity >= RELATED for each in best}
+            found[row.id] = evidence.sequels(row.index, rivals[evidence])
     return found
 
 
 def _ranked(evidence: Evidence, request: Request) -> Iterator[_Scored]:
-    mode: scoring.Mode = "vectors" if request.vectors_only else "hybrid"
-    parts = scoring.contributions(evidence, mode, request.unasked)
+    parts = scoring.contributions(evidence, request.mode(evidence.kind), request.unasked)
     margins = scoring.total(parts)
     curve = Curve.of(margins, evidence.kind)
     similarities = curve.similarity(margins)

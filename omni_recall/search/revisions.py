@@ -5,9 +5,10 @@ compared when they are read.
 """
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
+from typing import NamedTuple
 
 from omni_recall.exchanges import PASTED, halves
 from omni_recall.records import Record, split_label
@@ -47,6 +48,13 @@ _MEASURES = {
     }.items()
     for unit in terms(units)
 }
+
+
+class Sequels(NamedTuple):
+    """The ids of the exchanges that may revise one."""
+
+    following: list[str]  # next in its conversation
+    later: dict[str, bool]  # best for the query first, each with whether it answers by itself
 
 
 class _Said:
@@ -104,6 +112,15 @@ class _Said:
             return True
         return self.changes_a_value(previous, 0 if is_terse else _SAME_SUBJECT)
 
+    def revises(self, older: _Said, answers: bool) -> float:
+        """The confidence, for an exchange of any later time. `answers` says that the query which
+        found the older one finds this one too."""
+        if self.changes_a_value(older, _SAME_SUBJECT):
+            return LIKELY
+        changes_course = len(self.prompt) <= _BRIEF and _CHANGES_COURSE.search(self.prompt)
+        same_subject = _shared(self.subject, older.subject) >= 2 * _SAME_SUBJECT
+        return PROBABLE if answers and changes_course and same_subject else 0
+
 
 def with_revisions(exchanges: Sequence[Record]) -> list[Record]:
     """Takes one conversation's exchanges in order, and marks those that the next took back."""
@@ -116,40 +133,19 @@ def with_revisions(exchanges: Sequence[Record]) -> list[Record]:
     ]
 
 
-def linked(
-    found: Record, query: str, following: Sequence[Record], later: Sequence[tuple[Record, bool]]
-) -> Record:
-    """The exchange that a query found, with links to what revises it.
-
-    `following` come next in its conversation. `later` are from any later time, best for the query
-    first, each with whether it answers the query in its own right.
-    """
+def linked(found: Record, query: str, sequels: Sequels, records: Mapping[str, Record]) -> Record:
+    """The exchange that a query found, with links to what revises it."""
     links: dict[str, float] = {}
     said = previous = _Said(found, query)
-    for each in map(_Said, following):
+    for each in (_Said(records[id]) for id in sequels.following if id in records):
         if not each.takes_back(previous):
             break
         links[each.record.id], previous = LIKELY, each
-    for record, confidence in _later_revisions(said, later):
-        links.setdefault(record.id, confidence)
-        break
+    for id, answers in sequels.later.items():
+        if id in records and (confidence := _Said(records[id]).revises(said, answers)):
+            links.setdefault(records[id].id, confidence)
+            break
     return replace(found, links=links)
-
-
-def _later_revisions(
-    said: _Said, later: Sequence[tuple[Record, bool]]
-) -> Iterator[tuple[Record, float]]:
-    for record, answers in later:
-        each = _Said(record)
-        if each.changes_a_value(said, _SAME_SUBJECT):
-            yield record, LIKELY
-        elif (
-            answers
-            and len(each.prompt) <= _BRIEF
-            and _CHANGES_COURSE.search(each.prompt)
-            and _shared(each.subject, said.subject) >= 2 * _SAME_SUBJECT
-        ):
-            yield record, PROBABLE
 
 
 def _values(sentences: Iterable[str]) -> Values:

@@ -31,7 +31,7 @@ _LONGEST_LINE = 500
 
 
 def opening(memory: Memory, payload: Payload, conversation: Conversation) -> Recalled:
-    context = memory.opening_context()
+    context, last = memory.opening_context(), []
     if payload.source == "compact":
         settled = memory.settled_in(own := conversation.own())
         notes = {item["id"]: item for item in settled if not item.get("captured")}
@@ -45,12 +45,13 @@ def opening(memory: Memory, payload: Payload, conversation: Conversation) -> Rec
         order = [item["id"] for item in last]
         hand_off = _section(_LAST_CONVERSATION, last, order, _ROOM_TO_HAND_OFF, payload)
     text, items, _ = fitted(context, payload.size, [*hand_off, _REMEMBER])
-    # A prompt may still bring the part of a long row that was cut here, or any exchange.
+    # A prompt may still bring the part of a long row that was cut here, or a restored exchange.
     whole = [
         item["id"]
         for item in items
         if len(item["content"]) <= LONGEST_MEMORY or " ".join(item["content"].split()) in text
     ]
+    whole += [item["id"] for item in last if line(item) in text]
     return Recalled(text, whole, _notice_once(memory))
 
 
