@@ -13,7 +13,7 @@ _EXPLAINS = re.compile(
     re.IGNORECASE,
 )
 _READ = 4000  # characters
-_ENOUGH_WORDS = 40
+_FULL_PROMPT, _FULL_REPLY = 6, 25  # words of subject
 
 
 def explaining_words(text: str) -> str:
@@ -21,9 +21,10 @@ def explaining_words(text: str) -> str:
 
 
 def weight(prompt: str, reply: str) -> float:
-    """About 0 for "run the tests", and 1 or more for an exchange that is worth a line."""
+    """Under a half for "run the tests", and 1 or more for an exchange that is worth a line."""
     prompt, reply = simplified(prompt[:_READ]), simplified(reply[:_READ])
     explains = len(set(_EXPLAINS.findall(f"{prompt}\n{reply}".lower())))
     gives_a_value = any(character.isdigit() for character in prompt)
-    words = min(1, (subject_size(prompt) + subject_size(reply)) / _ENOUGH_WORDS)
-    return 2 * words + 0.3 * min(3, explains) + 0.6 * gives_a_value
+    asks = min(1, subject_size(prompt) / _FULL_PROMPT)
+    tells = min(1, subject_size(reply) / _FULL_REPLY)
+    return asks + tells + 0.3 * min(3, explains) + 0.6 * gives_a_value

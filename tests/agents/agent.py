@@ -76,6 +76,7 @@ class Conversation:
             "type": role,
             "uuid": str(uuid4()),
             "sessionId": self.session,
+            "cwd": str(self.folder),
             "timestamp": datetime.now(UTC).isoformat(),
             "message": {"role": role, "content": [{"type": "text", "text": text}]},
         }
