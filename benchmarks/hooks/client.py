@@ -20,7 +20,7 @@ class Session:
     def __init__(self, store: Store, folder: Path) -> None:
         self._store, self._folder = store, folder
         self._id = str(uuid.uuid4())
-        self._transcript = store.root / f"{self._id}.jsonl"
+        self.transcript = store.root / f"{self._id}.jsonl"
         self._latest: str | None = None
         self.context = ""  # what the latest hook added
 
@@ -28,7 +28,7 @@ class Session:
         return self._hook("session-start", source=source)
 
     def stop(self, reply: str) -> None:
-        self._hook("stop", last_assistant_message=reply)
+        self.fire("stop", last_assistant_message=reply)
 
     def prompt(self, text: str) -> list[str]:
         return self._hook("prompt", prompt=text)
@@ -41,7 +41,7 @@ class Session:
 
     def record(self, exchange: Exchange) -> None:
         answer = [{"type": "text", "text": exchange.assistant}]
-        with self._transcript.open("a", encoding="utf-8") as file:
+        with self.transcript.open("a", encoding="utf-8") as file:
             for role, content in (("user", exchange.user), ("assistant", answer)):
                 parent, self._latest = self._latest, str(uuid.uuid4())
                 line = {
@@ -57,9 +57,13 @@ class Session:
                 file.write(json.dumps(line, ensure_ascii=False, separators=(",", ":")) + "\n")
 
     def _hook(self, event: str, **fields: str) -> list[str]:
+        self.fire(event, **fields)
+        return [self._store.label(id) for id in dict.fromkeys(_ID.findall(self.context))]
+
+    def fire(self, event: str, **fields: str) -> None:
         given = {
             "session_id": self._id,
-            "transcript_path": str(self._transcript),
+            "transcript_path": str(self.transcript),
             "cwd": str(self._folder),
             "hook_event_name": EVENTS[event],
             **fields,
@@ -69,4 +73,3 @@ class Session:
         self.context = ""
         if console.output.strip():
             self.context = json.loads(console.output)["hookSpecificOutput"]["additionalContext"]
-        return [self._store.label(id) for id in dict.fromkeys(_ID.findall(self.context))]

@@ -1,5 +1,6 @@
 """The evidence for captured exchanges. Each is one candidate, made of its two turns."""
 
+import re
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
@@ -16,11 +17,24 @@ from omni_recall.search.context import OFFSETS
 from omni_recall.search.query import Query
 from omni_recall.search.revisions import Sequels
 from omni_recall.search.signals import Evidence, Signals
+from omni_recall.text.folding import simplified
 from omni_recall.text.traits import Trait
 
 _FULL_PROMPT, _FULL_EXCHANGE = 12, 30  # terms
 _MOST_REREAD, _REREAD, _REREAD_PROMPT = 6, 500, 300  # exchanges, and characters of each
 _CROWD, _FOLLOWING = 5, 2  # exchanges
+_QUESTION = re.compile(
+    r"^\W*(?:wh(?:at|y|ich|ere|en|o)|how|did|do|does|is|are|was|were|have|any)(?:'?s|n'?t)?\b"
+    r"|[?？]\s*$|什么|啥|多[少久]|哪|几|吗|来着",
+    re.IGNORECASE,
+)
+# The user expects an earlier conversation to hold the answer.
+_LOOKS_BACK = re.compile(
+    r"\b(?:did(?:n'?t)? (?:we|i|you)|(?:have|had|were|do|are)(?:n'?t)? we"
+    r"|we (?:\w+ed|chose|had|said)|what was|remind me|remember|last time|yesterday|earlier|the other day)\b"
+    r"|上次|之前|当时|昨天|来着|记得",
+    re.IGNORECASE,
+)
 
 
 class ExchangeEvidence(Evidence):
@@ -80,8 +94,11 @@ class ExchangeEvidence(Evidence):
         return signals
 
     def chance_features(self) -> dict[str, float]:
+        text = simplified(self.query.text)
         fifth_best = np.sort(self.words)[::-1][:_CROWD][-1]
         return super().chance_features() | {
+            "question": float(bool(_QUESTION.search(text))),
+            "looks back": float(bool(_LOOKS_BACK.search(text))),
             "crowd words": float(fifth_best),
             # High in a store that is about the query's field, as a project's conversations are.
             "usual meaning": float(np.median(self.meaning)),

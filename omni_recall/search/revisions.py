@@ -14,14 +14,14 @@ from omni_recall.exchanges import PASTED, halves
 from omni_recall.records import Record, split_label
 from omni_recall.search.subjects import LIKELY, PROBABLE
 from omni_recall.text.excerpts import excerpt
-from omni_recall.text.filler import subject_size
+from omni_recall.text.filler import subject_size, subject_terms
 from omni_recall.text.folding import simplified
-from omni_recall.text.terms import CJK, share_of_word, terms
+from omni_recall.text.terms import CJK, terms
 
 Values = dict[tuple[str, str], set[str]]  # by number and measure, the words of its sentence
 
 _READ, _MATCHING = 2000, 400  # characters of each turn, and of the part that a query found
-_TERSE, _SAME_SUBJECT, _SHORT = 6, 2, 40  # words
+_TERSE, _SAME_SUBJECT, _SHORT = 5, 2, 40  # words
 _SENTENCE_END = re.compile(r"[.!?]\s|[\n。！？]")
 _CONFIRMATION, _BRIEF = 80, 160  # bytes, and characters
 _CHANGES_COURSE = re.compile(
@@ -39,6 +39,7 @@ _QUANTITY = re.compile(
     r"(?:([a-z]{3,})`?(?: (?:is|to|of|at|now)){0,2}[ =:`]+)?"
     rf"(?<![a-z\d.#:/-])(\d+(?:[.,:]\d+)*)(?=`? ?(%|[{CJK}]|[a-z]+(?![\d-]))?)"
 )
+_UNTELLING = frozenset(terms("now every take set add added 现在"))
 _MEASURES = {
     unit: measure
     for measure, units in {
@@ -87,12 +88,12 @@ class _Said:
     def subject(self) -> set[str]:
         return _subject(f"{self.prompt}\n{self.reply}")
 
-    def changes_a_value(self, older: _Said, least_shared: float) -> bool:
+    def changes_a_value(self, older: _Said, least_shared: int) -> bool:
         """It gives another number for the same measure, among some of the same words."""
         # A short exchange is all about its value; a long one may mention it in passing.
         near = [each.subject if len(each.subject) <= _SHORT else set() for each in (self, older)]
         return any(
-            _shared(words | near[0], old_words | near[1]) >= least_shared
+            len((words | near[0]) & (old_words | near[1])) >= least_shared
             for (number, measure), words in self.new_values.items()
             if measure and (number, measure) not in older.values
             for (_, old_measure), old_words in older.values.items()
@@ -118,7 +119,7 @@ class _Said:
         if self.changes_a_value(older, _SAME_SUBJECT):
             return LIKELY
         changes_course = len(self.prompt) <= _BRIEF and _CHANGES_COURSE.search(self.prompt)
-        same_subject = _shared(self.subject, older.subject) >= 2 * _SAME_SUBJECT
+        same_subject = len(self.subject & older.subject) >= 2 * _SAME_SUBJECT
         return PROBABLE if answers and changes_course and same_subject else 0
 
 
@@ -158,8 +159,6 @@ def _values(sentences: Iterable[str]) -> Values:
 
 
 def _subject(text: str) -> set[str]:
-    return {word for word in terms(text) if word not in _MEASURES and not word[0].isdigit()}
-
-
-def _shared(words: set[str], others: set[str]) -> float:
-    return sum(map(share_of_word, words & others))
+    """Of Chinese, only pairs of characters: any two texts share single ones."""
+    words = subject_terms(text) - _MEASURES.keys() - _UNTELLING
+    return {word for word in words if len(word) > 1 and not word[0].isdigit()}

@@ -26,9 +26,13 @@ _CHINESE_STEERING = re.compile(
 )
 
 
+def subject_terms(text: str) -> set[str]:
+    return set(terms(_CHINESE_STEERING.sub(" ", simplified(text)))) - _STEERING
+
+
 def subject_size(text: str) -> float:
     """How many words are left to say what it is about. Two Chinese characters count as one."""
-    subject = set(terms(_CHINESE_STEERING.sub(" ", simplified(text)))) - _STEERING
+    subject = subject_terms(text)
     characters = [term for term in subject if CJK_CHARACTER.match(term)]
     words = [
         term
