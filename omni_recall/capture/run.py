@@ -62,7 +62,7 @@ def capture(workspace: Workspace, source: Path | bytes, options: Options) -> Cap
     if not options.dry_run:
         _take_back(workspace, screened, options)
     heard = _permitted(workspace, screened, options)
-    heard = _redacted(heard, transcript.turns, _context(source, bookmark, options))
+    heard = _redacted(heard, transcript.turns, _context(source, bookmark, options) if heard else [])
 
     rows = Rows(options.scope, options.origin, path, workspace.clock())
     exchanges = exchanges_of(heard) if options.exchanges else []

@@ -31,7 +31,8 @@ _QUESTION = re.compile(
 # The user expects an earlier conversation to hold the answer.
 _LOOKS_BACK = re.compile(
     r"\b(?:did(?:n'?t)? (?:we|i|you)|(?:have|had|were|do|are)(?:n'?t)? we"
-    r"|we (?:\w+ed|chose|had|said)|what was|remind me|remember|last time|yesterday|earlier|the other day)\b"
+    r"|we (?:\w+ed|chose|had|said)|what was|remind me|remember"
+    r"|last time|yesterday|earlier|the other day)\b"
     r"|上次|之前|当时|昨天|来着|记得",
     re.IGNORECASE,
 )

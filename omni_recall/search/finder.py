@@ -21,7 +21,7 @@ from omni_recall.search.calibration import Calibration, Scale
 from omni_recall.search.corrections import RELATED
 from omni_recall.search.exchange_signals import ExchangeEvidence
 from omni_recall.search.query import Query, read_query
-from omni_recall.search.revisions import Sequels, linked
+from omni_recall.search.revisions import Reviser, Sequels
 from omni_recall.search.scoring import Curve
 from omni_recall.search.signals import DAYS_AFTER, Evidence, Signals
 from omni_recall.vectors import Vectors
@@ -116,10 +116,11 @@ def find(engine: Searchable, filters: Sequence[Filter], request: Request) -> lis
             row.raise_to(row.curve.verbatim, _VERBATIM, "verbatim")
     shortlist.sort(key=lambda row: (row.similarity, _written(records[row.id])), reverse=True)
     hits: dict[str, Hit] = {}
+    reviser = Reviser(records)
     for row in shortlist:
         record = records[row.id]
         if row.id in sequels:
-            record = linked(record, row.evidence.query.text, sequels[row.id], records)
+            record = reviser.linked(record, row.evidence.query.text, sequels[row.id])
         hits[record.id] = Hit(record, row.similarity, _explained(row) if request.explain else None)
     for record in records.values() if request.threshold == 0 else ():
         hits.setdefault(record.id, Hit(record, 0.0))

@@ -5,9 +5,9 @@ compared when they are read.
 """
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cache, cached_property
 from typing import NamedTuple
 
 from omni_recall.exchanges import PASTED, halves
@@ -18,10 +18,9 @@ from omni_recall.text.filler import subject_size, subject_terms
 from omni_recall.text.folding import simplified
 from omni_recall.text.terms import CJK, terms
 
-Values = dict[tuple[str, str], set[str]]  # by number and measure, the words of its sentence
-
 _READ, _MATCHING = 2000, 400  # characters of each turn, and of the part that a query found
 _TERSE, _SAME_SUBJECT, _SHORT = 5, 2, 40  # words
+_DIGIT = re.compile(r"\d")
 _SENTENCE_END = re.compile(r"[.!?]\s|[\n。！？]")
 _CONFIRMATION, _BRIEF = 80, 160  # bytes, and characters
 _CHANGES_COURSE = re.compile(
@@ -36,7 +35,7 @@ _OBJECTS = re.compile(
 _SETS = re.compile(r"\bnow\b|[a-z] to `?\d|现在|改|[提降砍调升涨]到")
 # A number by itself, with the words before and after it: "port 80", "size to 5", "2 MB".
 _QUANTITY = re.compile(
-    r"(?:([a-z]{3,})`?(?: (?:is|to|of|at|now)){0,2}[ =:`]+)?"
+    r"(?:\b([a-z]{3,})`?(?: (?:is|to|of|at|now)){0,2}[ =:`]+)?"
     rf"(?<![a-z\d.#:/-])(\d+(?:[.,:]\d+)*)(?=`? ?(%|[{CJK}]|[a-z]+(?![\d-]))?)"
 )
 _UNTELLING = frozenset(terms("now every take set add added 现在"))
@@ -58,6 +57,12 @@ class Sequels(NamedTuple):
     later: dict[str, bool]  # best for the query first, each with whether it answers by itself
 
 
+class _Value(NamedTuple):
+    number: str
+    measure: str
+    sentence: str
+
+
 class _Said:
     def __init__(self, record: Record, query: str | None = None) -> None:
         turns = [split_label(half)[1].partition(PASTED)[0] for half in halves(record.content)]
@@ -67,22 +72,22 @@ class _Said:
         self.prompt, self.reply = (simplified(turn[:_READ]).casefold() for turn in turns)
 
     @cached_property
-    def values(self) -> Values:
-        return _values(self._sentences)
+    def values(self) -> list[_Value]:
+        sentences = filter(_DIGIT.search, _SENTENCE_END.split(f"{self.prompt}\n{self.reply}"))
+        return [
+            _Value(number, _measure(before, after), sentence)
+            for sentence in sentences
+            for before, number, after in _QUANTITY.findall(sentence)
+        ]
 
-    @cached_property
-    def new_values(self) -> Values:
-        """Those that it sets, as against measurements and examples."""
-        first = _SENTENCE_END.split(self.reply, 1)[0]
-        return _values(
-            each
-            for each in self._sentences
-            if _SETS.search(each) or (each == first and len(self.reply) <= _BRIEF)
-        )
+    def sets(self, value: _Value) -> bool:
+        """As against a measurement or an example."""
+        is_the_answer = len(self.reply) <= _BRIEF and self.reply.startswith(value.sentence)
+        return is_the_answer or bool(_SETS.search(value.sentence))
 
-    @cached_property
-    def _sentences(self) -> list[str]:
-        return _SENTENCE_END.split(f"{self.prompt}\n{self.reply}")
+    def words_near(self, value: _Value) -> set[str]:
+        """A short exchange is all about its value; a long one may mention it in passing."""
+        return self.subject if len(self.subject) <= _SHORT else _subject(value.sentence)
 
     @cached_property
     def subject(self) -> set[str]:
@@ -90,26 +95,23 @@ class _Said:
 
     def changes_a_value(self, older: _Said, least_shared: int) -> bool:
         """It gives another number for the same measure, among some of the same words."""
-        # A short exchange is all about its value; a long one may mention it in passing.
-        near = [each.subject if len(each.subject) <= _SHORT else set() for each in (self, older)]
-        return any(
-            len((words | near[0]) & (old_words | near[1])) >= least_shared
-            for (number, measure), words in self.new_values.items()
-            if measure and (number, measure) not in older.values
-            for (_, old_measure), old_words in older.values.items()
-            if old_measure == measure
+        known = {(old.number, old.measure) for old in older.values if old.measure}
+        return bool(known) and any(
+            len(self.words_near(new) & older.words_near(old)) >= least_shared
+            for new in self.values
+            if new.measure and (new.number, new.measure) not in known
+            for old in older.values
+            if old.measure == new.measure and self.sets(new)
         )
 
     def takes_back(self, previous: _Said) -> bool:
         """A prompt with little subject of its own, or a reply that only confirms, is about the
         exchange just before."""
         objects = bool(_OBJECTS.search(self.prompt) or _CHANGES_COURSE.search(self.prompt))
-        is_terse = subject_size(self.prompt) <= _TERSE
-        if objects and is_terse:
-            return True
-        if not (objects or (previous.values and _QUANTITY.search(self.prompt))):
+        if not (objects or (_QUANTITY.search(self.prompt) and previous.values)):
             return False
-        if len(self.reply.encode()) <= _CONFIRMATION:
+        is_terse = subject_size(self.prompt) <= _TERSE
+        if (objects and is_terse) or len(self.reply.encode()) <= _CONFIRMATION:
             return True
         return self.changes_a_value(previous, 0 if is_terse else _SAME_SUBJECT)
 
@@ -118,9 +120,9 @@ class _Said:
         found the older one finds this one too."""
         if self.changes_a_value(older, _SAME_SUBJECT):
             return LIKELY
-        changes_course = len(self.prompt) <= _BRIEF and _CHANGES_COURSE.search(self.prompt)
-        same_subject = len(self.subject & older.subject) >= 2 * _SAME_SUBJECT
-        return PROBABLE if answers and changes_course and same_subject else 0
+        if answers and len(self.prompt) <= _BRIEF and _CHANGES_COURSE.search(self.prompt):
+            return PROBABLE if len(self.subject & older.subject) >= 2 * _SAME_SUBJECT else 0
+        return 0
 
 
 def with_revisions(exchanges: Sequence[Record]) -> list[Record]:
@@ -134,28 +136,32 @@ def with_revisions(exchanges: Sequence[Record]) -> list[Record]:
     ]
 
 
-def linked(found: Record, query: str, sequels: Sequels, records: Mapping[str, Record]) -> Record:
-    """The exchange that a query found, with links to what revises it."""
-    links: dict[str, float] = {}
-    said = previous = _Said(found, query)
-    for each in (_Said(records[id]) for id in sequels.following if id in records):
-        if not each.takes_back(previous):
-            break
-        links[each.record.id], previous = LIKELY, each
-    for id, answers in sequels.later.items():
-        if id in records and (confidence := _Said(records[id]).revises(said, answers)):
-            links.setdefault(records[id].id, confidence)
-            break
-    return replace(found, links=links)
+class Reviser:
+    """For one search, whose exchanges mostly have the same sequels."""
+
+    def __init__(self, records: Mapping[str, Record]) -> None:
+        self._records = records
+        self._said = cache(lambda id: _Said(records[id]))
+
+    def linked(self, found: Record, query: str, sequels: Sequels) -> Record:
+        """The exchange that a query found, with links to what revises it."""
+        links: dict[str, float] = {}
+        said = previous = _Said(found, query)
+        for each in (self._said(id) for id in sequels.following if id in self._records):
+            if not each.takes_back(previous):
+                break
+            links[each.record.id], previous = LIKELY, each
+        for id, answers in sequels.later.items():
+            if id in self._records and (confidence := self._said(id).revises(said, answers)):
+                links.setdefault(self._records[id].id, confidence)
+                break
+        return replace(found, links=links)
 
 
-def _values(sentences: Iterable[str]) -> Values:
-    values: Values = {}
-    for sentence in sentences:
-        for before, number, after in _QUANTITY.findall(sentence):
-            unit = after if after == "%" else "".join((terms(after) or terms(before))[:1])
-            values.setdefault((number, _MEASURES.get(unit, unit)), set()).update(_subject(sentence))
-    return values
+def _measure(before: str, after: str) -> str:
+    """What a number measures: its unit, or else the word before it."""
+    unit = after if after == "%" else "".join((terms(after) or terms(before))[:1])
+    return _MEASURES.get(unit, unit)
 
 
 def _subject(text: str) -> set[str]:
