@@ -67,7 +67,9 @@ def test_fetch_uses_the_hnsw_index_and_a_narrow_filter_still_fills_the_limit(lar
     assert len(large.fetch("something else entirely", None, 200, "common", 0)) == 200
 
 
-def test_round_trips(open_memory, database, tmp_path):
+def test_round_trips(open_memory, database, tmp_path, monkeypatch):
+    # Or the timer that writes use counts would add a trip to whichever call it fell in.
+    monkeypatch.setattr("omni_recall.storage.use_counts.FLUSH_SECONDS", 600)
     (tmp_path / "doc.md").write_text("".join(f"# Part {n}\n\nText {n}\n\n" for n in range(50)))
     with Relay(database) as relay:
         memory = open_memory(OMNI_RECALL_DB_URL=relay.url)

@@ -5,13 +5,16 @@ import json
 import pytest
 
 from omni_recall.cli.commands import COMMANDS
+from tests.agents.agent import Conversation
+from tests.captured import ALLOW
 from tests.conftest import PERSISTENT, on
 from tests.embedding_service import TOKEN
-from tests.helpers import configure, files_holding, lines
+from tests.helpers import configure, files_holding, lines, wait_until
 from tests.postgres_server import PostgresServer, dump
 
 VALUE, NOTE, PASSPHRASE, PURGED = "qzvaultmark", "qznotemark", "qzpassmark", "qzpurgemark"
 API_KEY = "sk-proj-" + "qZ7x" * 10
+SPOKEN = "qZ4spoken9Mark"  # has no form of its own, so only the prompt shows what it is
 
 
 @pytest.fixture
@@ -25,11 +28,11 @@ def server(backend):
 
 @on(*PERSISTENT)
 def test_no_secret_reaches_a_file_a_log_a_view_or_a_service(
-    backend, server, open_shell, service, home, tmp_path
+    backend, server, open_shell, service, home, tmp_path, tmp_path_factory
 ):
     storage = {"OMNI_RECALL_DB_URL": server.url} if server else {"OMNI_RECALL_BACKEND": backend}
     shell = open_shell(**storage, **service.variables, OMNI_RECALL_KEY=PASSPHRASE)
-    configure(home, '[memory.extraction]\nmodel = "chat"')
+    configure(home, f'{ALLOW}[memory.extraction]\nmodel = "chat"')
     (tmp_path / "doc.md").write_text("# A page\n\nWith text.")
     said, used = [], set()
 
@@ -76,12 +79,21 @@ def test_no_secret_reaches_a_file_a_log_a_view_or_a_service(
         "doctor",
     ):
         use(name)
-    for event in ("session-start", "prompt"):
-        use(
-            "hook",
-            event,
-            stdin=json.dumps({"session_id": "s", "cwd": str(tmp_path), "prompt": "moved away"}),
-        )
+    transcripts = tmp_path_factory.mktemp("transcripts")  # the client's own, which hold the secret
+    live, past = (
+        Conversation(lambda event, data: use("hook", event, stdin=data), tmp_path, transcripts)
+        for _ in range(2)
+    )
+    live.start(), live.ask(f"I moved away, and the wiki's password is {SPOKEN}")
+    live.reply(f"I put {SPOKEN} in the settings.")
+    wait_until(lambda: list(home.rglob("*.own")))  # the stop hook's last step
+    (
+        past.write("user", f"The staging password is {SPOKEN}"),
+        past.write("assistant", f"Try {SPOKEN}"),
+    )
+    use("pause"), use("resume"), use("backfill", transcripts)
+    assert use("conversations", "--scope", "all").count("[redacted]") == 2
+    assert all(reply in str(service.requests) for reply in ("put [redacted] in", "Try [redacted]"))
     for view in ("panorama", "mindmap", "portrait"):
         use("viz", view)
     for form in ("jsonl", "md", "timeline"):
@@ -89,7 +101,7 @@ def test_no_secret_reaches_a_file_a_log_a_view_or_a_service(
     use("backup"), use("backup", "copy.db"), use("restore", "copy.db")
     use("import", "export.jsonl"), use("rotate-key", "-", stdin=f"{PASSPHRASE}2")
 
-    marks = (VALUE, NOTE, PASSPHRASE, API_KEY, TOKEN)
+    marks = (VALUE, NOTE, PASSPHRASE, API_KEY, SPOKEN, TOKEN)
     assert files_holding(tmp_path, marks) == set()
     everything = json.dumps([said, service.requests, dump(server.url) if server else ""])
     assert [mark for mark in marks if mark in everything] == []
