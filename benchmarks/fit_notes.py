@@ -1,10 +1,8 @@
 """Fits the classifier that picks notes, and writes its weights into the package.
 
-python -m benchmarks.fit_notes PROMPTS [--folds N] [--errors] [--cache FILE]
+python -m benchmarks.fit_notes [--cache FILE]
 
-It learns from the model-written sentences in data/notes/, and from labelled real prompts in the
-form that benchmarks.extraction reads. Only words from the written sentences get a weight, so no
-text of a real prompt enters the package. --folds cross-validates by repository and writes nothing.
+It learns from the model-written sentences in data/notes/ alone.
 """
 
 import argparse
@@ -19,15 +17,12 @@ from scipy import sparse
 from scipy.optimize import minimize
 from scipy.special import expit
 
-from benchmarks.extraction import Prompt, Tally, read_prompts, says
 from benchmarks.models import MODELS, remembered
 from omni_recall.capture.extraction import classifier
-from omni_recall.capture.extraction.claims import claims, parts
-from omni_recall.capture.extraction.classifier import Classifier, Weights
+from omni_recall.capture.extraction.claims import Claim, claims, parts
+from omni_recall.capture.extraction.classifier import Weights
 from omni_recall.capture.extraction.features import Features, features
 from omni_recall.capture.extraction.findings import IMPORTANCE
-from omni_recall.capture.extraction.rules import find_by_rules
-from omni_recall.capture.transcripts import Turn
 from omni_recall.embeddings.embedder import Embedder
 from omni_recall.embeddings.local import LocalEmbedder
 from omni_recall.vectors import Vectors
@@ -43,26 +38,28 @@ def written(name: str) -> list[str]:
     return (SENTENCES / f"{name}.txt").read_text(encoding="utf-8").splitlines()
 
 
-def fit(prompts: Sequence[Prompt], embedder: Embedder) -> Weights:
-    named = [
+def labelled() -> list[tuple[Claim, str]]:
+    """Each written claim with its category, or "none". No clause of such a one is a note either."""
+    return [
         (claim, name)
         for name in ("none", *IMPORTANCE)
         for line in written(name)
-        for claim in claims(line)
+        for whole in claims(line)
+        for claim in (whole, *(parts(whole) if name == "none" else ()))
     ]
-    real = {
-        claim.core: (claim, any(says(claim.text, wanted) for wanted in prompt.keep))
-        for prompt in prompts
-        for whole in claims(prompt.text)
-        for claim in (whole, *parts(whole))
-    }
-    examples = [*((claim, name != "none") for claim, name in named), *real.values()]
-    seen = [features(claim.core) | claim.setting for claim, _ in examples]
-    names = _repeated(seen[: len(named)])
-    worthy = [is_worthy for _, is_worthy in examples]
-    vectors = embedder.embed([claim.core for claim, _ in examples])
-    alone, _ = _regress(seen, worthy, names)
-    with_vector, vector = _regress(seen, worthy, names, vectors)
+
+
+def fit_worth(
+    named: Sequence[tuple[Claim, str]], vectors: Vectors | None = None
+) -> tuple[Features, list[float]]:
+    seen = [features(claim.core) | claim.setting for claim, _ in named]
+    return _regress(seen, [name != "none" for _, name in named], _repeated(seen), vectors)
+
+
+def fit(embedder: Embedder) -> Weights:
+    named = labelled()
+    alone, _ = fit_worth(named)
+    with_vector, vector = fit_worth(named, embedder.embed([claim.core for claim, _ in named]))
 
     kept = [(features(claim.core), name) for claim, name in named if name != "none"]
     seen, names = [each for each, _ in kept], _repeated([each for each, _ in kept])
@@ -118,39 +115,11 @@ def _regress(
     return large, vector.round(3).tolist()
 
 
-def cross_validate(prompts: list[Prompt], embedder: Embedder, folds: int) -> dict[str, Tally]:
-    repos = sorted({prompt.repo for prompt in prompts})
-    models = {"built-in model": embedder, "no model": None}
-    tallies = {name: Tally() for name in models}
-    for fold in range(folds):
-        left_out = set(repos[fold::folds])
-        weights = fit([prompt for prompt in prompts if prompt.repo not in left_out], embedder)
-        for prompt in (prompt for prompt in prompts if prompt.repo in left_out):
-            before = Turn("assistant", prompt.after, None, "case", "0")
-            turn = Turn("user", prompt.text, None, "case", "1")
-            for name, model in models.items():
-                found = find_by_rules(turn, before, Classifier(model, weights))
-                tallies[name].add(prompt, [each.content for each in found])
-    return tallies
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("prompts", type=Path)
-    parser.add_argument("--folds", type=int)
-    parser.add_argument("--errors", action="store_true", help="with --folds, list them")
     parser.add_argument("--cache", type=Path, help="a file that keeps model outputs between runs")
-    given = parser.parse_args()
-    prompts, embedder = read_prompts(given.prompts), LocalEmbedder(MODELS)
-    with remembered(given.cache):
-        if given.folds:
-            for name, tally in cross_validate(prompts, embedder, given.folds).items():
-                print(f"{name}: {tally}")
-                if given.errors:
-                    print(*(f"  wrong: {note!r}" for note in tally.wrong), sep="\n")
-                    print(*(f"  missed: {part!r}" for part in tally.missed), sep="\n")
-            return
-        weights = asdict(fit(prompts, embedder))
+    with remembered(parser.parse_args().cache):
+        weights = asdict(fit(LocalEmbedder(MODELS)))
     lines = (f'"{name}": {json.dumps(part, ensure_ascii=False)}' for name, part in weights.items())
     path = Path(classifier.__file__).with_name(classifier.WEIGHTS_FILE)
     path.write_text("{\n" + ",\n".join(lines) + "\n}\n", encoding="utf-8")

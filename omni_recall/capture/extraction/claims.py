@@ -1,6 +1,5 @@
 """Cuts a user's turn into the statements that might be notes."""
 
-import math
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -20,7 +19,7 @@ _RUN_ON = re.compile(
 _CONDITION = re.compile(r"\b(?:if|when|once|suppose|say|said|e\.g)\b|如果|假如|比如|要是|说", re.I)
 _POLITE = re.compile(r"(?:can|could|would|will) you ", re.IGNORECASE)  # "can you stop …?"
 _VALUE = re.compile(r"(?:\b(?:is|it'?s) |是 ?)\S*\d\S*$", re.IGNORECASE)
-_SHORT_TURN = 4  # sentences
+SHORT_TURN = 4  # sentences
 _FEWEST_WORDS = _LONGEST_NAME = 2
 _MOST_CLAUSES = 6
 _MOST_SENTENCES = 60  # more were not typed
@@ -34,7 +33,8 @@ class Claim:
     denies: bool
     emphasised: bool
     one_off: bool  # its turn sets a role, a game or the rules of one task
-    in_short_turn: bool
+    specifies: bool  # follows a request to make something
+    turn_length: int  # in sentences
     setting: dict[str, float]  # what the classifier knows from the rest of its turn
 
 
@@ -42,8 +42,7 @@ def claims(text: str) -> Iterator[Claim]:
     said = sentences(text)
     folded = [simplified(sentence) for sentence in said]
     one_off = any(cues_for(each).one_off.search(each) for each in folded)
-    length = math.log(max(1, len(said) / _SHORT_TURN))
-    before, denied = "", False
+    before, denied, commissioned = "", False, False
     for sentence, plain in zip(said[:_MOST_SENTENCES], folded, strict=False):
         cues = cues_for(plain)
         if cues.material.search(plain):
@@ -63,9 +62,11 @@ def claims(text: str) -> Iterator[Claim]:
                 denies=denies,
                 emphasised=bool(emphasis),
                 one_off=one_off,
-                in_short_turn=len(said) <= _SHORT_TURN,
-                setting={"<sentences>": length, "<new value>": float(new_value)},
+                specifies=commissioned,
+                turn_length=len(said),
+                setting={"<new value>": float(new_value)},
             )
+        commissioned = commissioned or bool(cues.commission.match(plain[start:]))
         # A bare "No." makes the next sentence a correction, and is no context for it.
         denied = bool(denial) and not core
         before = before if denied else sentence

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
-from math import inf, isfinite
+from math import inf, isfinite, log
 
-from omni_recall.capture.extraction.claims import Claim
-from omni_recall.capture.extraction.explicit import is_explicit
-from omni_recall.capture.extraction.features import Features, features, has_usual_form
+from omni_recall.capture.extraction.claims import SHORT_TURN, Claim
+from omni_recall.capture.extraction.explicit import explicit_category
+from omni_recall.capture.extraction.features import Features, features, has_usual_form, length
 from omni_recall.capture.extraction.findings import Category
 from omni_recall.embeddings.embedder import Embedder
 from omni_recall.errors import ModelError
@@ -20,7 +20,11 @@ WEIGHTS_FILE = "weights.json"
 _CUT = 1.0
 # Among real prompts, a sentence in none of the usual forms is a note far more rarely than among
 # the training sentences, so it needs more evidence.
-_FIRST_PERSON_CUT, _UNUSUAL_CUT = 2.0, 4.0
+_FIRST_PERSON_CUT, _UNUSUAL_CUT = 3.0, 5.0
+# So is a long sentence, or one in a long turn. These are for each e-fold beyond the usual length.
+_LONG_SENTENCE, _LONG_TURN = 2.5, 2.0
+_SPECIFYING = 3.0  # and one that follows "build me a …", unless it is about the speaker
+_IN_PASSING = 1.5  # and one that tells of a plan, a reaction or something that happened
 _EMPHASISED_CUT = -1.0
 _HOPELESS = -4.0  # by its words, so not worth the time that a vector takes
 _ANSWER_CUT = 0.0
@@ -61,7 +65,8 @@ class Classifier:
 
     def category(self, claim: Claim) -> Category:
         seen, categories = features(claim.core), self._weights.categories
-        return max(categories, key=lambda name: _score(categories[name], seen))
+        likeliest = max(categories, key=lambda name: _score(categories[name], seen))
+        return explicit_category(claim) or likeliest
 
     def settles(self, answer: str) -> bool:
         """Takes a proposal, an option, or a question and its answer, in simplified characters."""
@@ -77,15 +82,20 @@ class Classifier:
 
 
 def _cut(claim: Claim, seen: Features) -> float:
-    if claim.emphasised:  # in a long prompt, "remember that" mostly stresses a part of the task
-        return -inf if claim.in_short_turn else _EMPHASISED_CUT
-    if claim.in_short_turn and is_explicit(claim.core) and "<now>" not in seen:
+    if explicit_category(claim):
         return -inf
+    in_short_turn = claim.turn_length <= SHORT_TURN
+    if claim.emphasised:  # in a long prompt, "remember that" mostly stresses a part of the task
+        return -inf if in_short_turn else _EMPHASISED_CUT
+    more = _LONG_SENTENCE * log(length(claim.core))
+    more += _LONG_TURN * log(max(1, claim.turn_length / SHORT_TURN))
+    more += _SPECIFYING if claim.specifies and "<speaker>" not in seen else 0
+    more += _IN_PASSING if "<passing>" in seen or "<past>" in seen else 0
     if has_usual_form(seen):
-        return _CUT
+        return _CUT + more
     if "<speaker>" in seen:
-        return _FIRST_PERSON_CUT
-    return _UNUSUAL_CUT if claim.in_short_turn else inf
+        return _FIRST_PERSON_CUT + more
+    return _UNUSUAL_CUT + more if in_short_turn else inf
 
 
 def _score(weights: Features, seen: Features) -> float:

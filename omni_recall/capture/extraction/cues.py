@@ -19,6 +19,7 @@ class Cues:
     # About a whole turn.
     material: Pattern  # what follows is to be translated, edited or acted out, not believed
     one_off: Pattern  # sets a role, a game or the rules of one task
+    commission: Pattern  # asks for something to be made; the orders that follow specify it
     acceptance: Pattern
     choice: Pattern  # picks an option; its one matched group is the ordinal
     # About a sentence or a clause.
@@ -54,6 +55,10 @@ ENGLISH = Cues(
         r"^(?:just |only |rules )?(?:for|in|during) (?:the rest of )?(?:this|the next) "
         r"(?:one|task|game|exercise|session|chat|conversation|review|question|answer)\b",
     ),
+    commission=any_of(
+        r"^(?:(?:now|please|can you|i (?:want|need)(?: you)? to),? )*"
+        r"(?:create|build|write|implement|generate|make(?! sure)|design|add|refactor|rewrite)\b"
+    ),
     acceptance=any_of(
         r"^(?!(?:thanks|great)\W*$)(?:(?:yes|yeah|yep|yup|ok|okay|sure|agreed|please|great|perfect"
         r"|good idea|sounds good|makes sense|that works|go ahead|go for it|lgtm|approved|thanks"
@@ -68,7 +73,7 @@ ENGLISH = Cues(
         r"|hey|hi|hello)(?:[\s,.!:]+|$))+"
     ),
     question=any_of(
-        r"^(?:so |and |but )?(?:what(?:'s)?|why|how(?! many times)|which(?! is| means)|any \w+\?"
+        r"^(?:so |and |but )?(?:what(?:'?s)?|why|how(?! many times)|which(?! is| means)|any \w+\?"
         r"|(?:where|who|when) (?:is|are|do|does|did|should|can)"
         r"|(?:can|could|would|will|should|shall|do|does|did|is|are) "
         r"(?:you|we|i|it|this|that|there)(?! (?:please )?(?:stop|always|never)))\b"
@@ -112,6 +117,7 @@ CHINESE = Cues(
         r"^(?:从?现在(?:开始|起)?，?)?你(?:现在)?(?:是|就是|作为)(?:一?[个名位]|我的)",
         r"扮演|充当|来玩|^角色[：:]|^你的任务是|^(?:这次|本次|这个任务|本轮)",
     ),
+    commission=any_of(r"^请?(?:帮我|给我)?(?:写|做|创建|实现|生成|设计|添加|加|重构)"),
     acceptance=any_of(
         r"^(?:(?:好的?|行|可以|嗯|对|是的|同意|没问题|ok|就这[么样][办做定]?|就按这个来"
         r"|就?按你说的[办做来]|听你的)[吧啊了]?[，。！,.! ]*){1,4}$"

@@ -4,7 +4,14 @@ import math
 import re
 
 from omni_recall.capture.extraction.prose import QUOTED
-from omni_recall.text.dates.vocabulary import CHINESE_WEEKDAY, DAYS_AHEAD, MONTH, WEEKDAY
+from omni_recall.text.dates.vocabulary import (
+    CHINESE_NUMERALS,
+    CHINESE_WEEKDAY,
+    DAYS_AHEAD,
+    MONTH,
+    SHORT_MONTH,
+    WEEKDAY,
+)
 from omni_recall.text.patterns import any_of
 
 Features = dict[str, float]
@@ -12,11 +19,23 @@ Features = dict[str, float]
 _TOKEN = re.compile(r"[\u4e00-\u9fff]|[^\W\u4e00-\u9fff]+(?:[./][^\W\u4e00-\u9fff]+)*|[,:，：=(]")
 _USUAL_LENGTH = 12  # tokens
 _OPENS = r"(?:^|[,;:，；] ?)(?:so |and |but )?(?:please |pls |请)?"
-_PROJECT = r"(?:project|(?:mono)?repo|repository|codebase|app|application|stack|(?:web)?site)"
+PROJECT = r"(?:project|(?:mono)?repo|repository|codebase|app|application|stack|(?:web)?site)"
 _DAY = "|".join(day for day, ahead in DAYS_AHEAD.items() if ahead > 0)
-_DATE = (
-    rf"(?:{WEEKDAY}|{MONTH} \d|\d {MONTH}|next (?:week|month)|end of the|the \d+(?:st|nd|rd|th)"
-    rf"|{_DAY}|{CHINESE_WEEKDAY}|下个?[周月]|月底|\d ?[号日])"
+_MONTH = f"(?:{MONTH}|{SHORT_MONTH})"
+DATE = (
+    rf"(?:{WEEKDAY}|\b{_MONTH} \d|\d {_MONTH}\b|\d{{4}}-\d\d-\d\d"
+    rf"|the \d+(?:st|nd|rd|th)|next (?:week|month|{WEEKDAY})|end of the|{_DAY}"
+    rf"|{CHINESE_WEEKDAY}|下个?[周月]|月底|\d ?[号日]|月[{CHINESE_NUMERALS}]+[号日])"
+)
+# People ask for their language in that language.
+_LANGUAGE = (
+    r"espa[nñ]ol|portugu[eê]s|fran[cç]ais|deutsch|italiano|polsku|türkçe|indonesia|tiếng việt"
+    r"|русск|українськ|中文|日本語|日本语|한국어|한글|ภาษาไทย|العربية"
+)
+_SPEAK = (
+    r"r[eé]s?pond|rispond|h[aá]bla|contest|\bfal[ae]|parl|antwort|sprich|odpowiad|cevap|konuş"
+    r"|jawab|trả lời|отвеча|говор|відповіда|回答|回复|交流|说|答え|[話话]し"
+    r"|대답|답변|말해|ตอบ|คุย|أجب"
 )
 
 # Each pattern pools words that the training sentences are too few to teach one by one, and none
@@ -25,40 +44,50 @@ _DATE = (
 _FORMS = {
     "<state>": any_of(
         r"\b(?:im|i am|were|we are) (?:an?|on|using|based|from|allergic) (?!the |bit |little )",
+        r"\b(?:im|i am) veg|^(?:i have|ive got) \w+ (?:kids|children)",
         r"\b(?:i|we|my \w+) (?:only |dont )?(?:use|live|work|speak|own|host|deploy|eat|drink)s?\b",
         r"我们?.{0,3}(?:住在|用的是|是一?[名个位])|过敏",
+        r"^我(?:不能?[吃喝]|在.{2,10}(?:工作|上班)|是.{1,8}[师员生]|们用)",
     ),
     "<project>": any_of(
-        rf"^this is (?:an?|my|our) .*{_PROJECT}|^(?:this|the|my|our) {_PROJECT} \w",
-        rf"^(?:i have|we have|(?:im|i am|were|we are) (?:building|working on)) an? .*{_PROJECT}",
-        r"\b(?:in|for) (?:this|our) (?:project|repo|repository|codebase)\b",
+        rf"^this is (?:an?|my|our) (?:(?!in |of |for )\S+ ){{1,5}}{PROJECT}",
+        rf"^(?:this|the|my|our) {PROJECT} \w",
+        rf"^(?:i have|we have|(?:im|i am|were|we are) (?:building|working on)) an? .*{PROJECT}",
+        r"(?<!^)\b(?:in|for) (?:this|our) (?:project|repo|repository|codebase)\b",
+        r"^(?:in|for) (?:this|our) (?:project|repo|repository|codebase),? (?:we|i|all|use)\b",
         r"\b(?:runs|lives|listens|(?:is|are) (?:hosted|deployed|built|written|kept|stored)) "
         r"(?:on|in|at|with)\b",
-        r"(?:这个|本|我们的?|这是.{0,20})(?:项目|专案|仓库|团队|公司)|(?:部署|放|存)在",
+        r"(?:这个|本|我们的?|这是.{0,20})(?:项目|专案|仓库|团队|公司)|(?:部署|放|(?<!不)存)在",
     ),
     "<value>": any_of(r"^(?:(?:\w+ ){1,5}is (?:now |at |on )?|its (?=\S+$)|.{0,12}是 ?)\S*\d"),
     "<standing>": any_of(
         rf"{_OPENS}(?:you (?:should |must )?|i |we )?(?:always|never|do ?no?t ever) (?!mind)\w",
         rf"{_OPENS}(?:can you )?(?:stop|quit) \w+ing\b",
-        r"\b(?:from now on|going forward|in (?:the )?future|as a rule|(?:whenever|every time) you)",
-        r"\b(?:call me|ask me before|your (?:answers|replies|responses))\b",
+        r"\b(?:from now on|going forward(?! to| and)|in (?:the )?future|as a rule)",
+        r"\b(?:(?:whenever|every time) you|call me|ask me before)\b",
+        r"\byour (?:answers|replies|responses)\b",
         r"\b(?:do ?no?t|no)\b.* (?:commits|commit messages|prs|pull requests)\b",
         rf"{_OPENS}(?:(?:answer|reply|respond|speak|talk)(?: to me| only)* in \w+|用.{{1,3}}文回)",
-        rf"{_OPENS}你?(?:以后|今后|往后|从现在|永远|始终|每次|(?:别|不要)再)|一律|统一|禁止|叫我",
+        rf"{_OPENS}你?(?:以后|今后|往后|从现在|永远|始终|每次|(?:别|不要)再)",
+        r"一律|统一(?!一?下)|禁止|叫我",
     ),
+    "<language>": any_of(rf"^(?=.*(?:{_SPEAK})).*(?:{_LANGUAGE})"),
     "<liking>": any_of(
         r"\b(?:i|we)(?: \w+ly| much| dont)? (?:prefer|like|love|enjoy|hate|dislike|avoid)\b",
-        r"\b(?:favou?rite|id rather (?!not)|cant stand|fan of)\b|我.{0,3}(?:喜欢|讨厌|偏好|习惯)",
+        r"\b(?:aversion|preference for|id rather (?!not)|cant stand|fan of)\b",
+        r"\bfavou?rite (?:\w+ ){0,3}(?:is|are)\b|\b(?:is|are|been) my favou?rite",
+        r"我.{0,3}(?:喜欢|讨厌|偏好|习惯)",
     ),
     "<decided>": any_of(
         r"\b(?:decided|agreed|settled|chose|opted|(?:go|going|went|stick|sticking) with)\b",
-        r"^(?:final )?decision\b|^\w+ it is\b|^(?:lets|well) use\b|决定|敲定|定了|选了",
+        r"^(?:final )?decision\b|^\w+ it is\b|^(?:lets|well|we will) use\b",
+        r"\bwe(?:ve| have) (?:switched|moved) to |决定(?!不了)|敲定|定了|选了|.就用.*吧",
     ),
     "<owed>": any_of(
-        r"\b(?:remind (?:me|us)|forget|follow up|todo|due|deadline|expires)\b",
+        r"\b(?:remind (?:me|us)(?! what| how| wh)|forget|follow up|todo|due|deadline|expires)\b",
         r"待办|提醒我|别忘|记得|截止|到期",
-        rf"(?:\b(?:need to|have|got to|gotta|must|promised)\b|得|答应).*{_DATE}",
-        rf"{_DATE}.{{0,6}}(?:要|得|有个)",
+        rf"(?:\b(?:need to|have|got to|gotta|must|promised)\b|得|答应).*{DATE}",
+        rf"{DATE}.{{0,6}}(?:要|得|有个)",
     ),
     "<corrects>": any_of(
         r"^correction\b|\b(?:is|are|its)\b.*, not \w|更正|[说搞记]错了.|是.*，不是"
@@ -66,14 +95,14 @@ _FORMS = {
 }
 _GRAMMAR = _FORMS | {
     "<speaker>": any_of(rf"{_OPENS}(?:(?:i|im|ive|we|weve|my|our)\b|were \w|我|咱们)"),
-    "<date>": any_of(_DATE),
+    "<date>": any_of(DATE),
     "<unsure>": any_of(
         r"^(?:if|suppose|for example)\b|\b(?:maybe|perhaps|might|not sure|think\w*|whether)\b",
-        r"\b(?:havent|not) (?:yet )?decided|如果|假如|可能|也许|好像|觉得|没有?决定",
+        r"\b(?:havent|not) (?:yet )?decided|如果|假如|可能|也许|好像|觉得|没有?决定|定不了",
     ),
     "<passing>": any_of(
         r"\b(?:im|i am|were|ive|i have)(?: also| just| been| really)* (?!using|building)\w+ing\b",
-        r"\b(?:ill|i will|interested|curious|excited|glad|heard|idea|sounds?|seems?)\b",
+        r"\b(?:ill|i will|interested|intrigued|curious|excited|glad|heard|idea|sounds?|seems?)\b",
         r"打算|准备|考虑|听说",
     ),
     "<past>": any_of(
@@ -85,7 +114,7 @@ _GRAMMAR = _FORMS | {
     ),
     "<fault>": any_of(
         r"\b(?:fail\w*|broken?|crash\w*|errors?|bugs?|wrong|missing|issue|problem|not \w+ing)\b",
-        r"不行|报错|错误|失败|崩溃|问题",
+        r"\b(?:does?nt work|too (?:much|many))\b|不行|不了|报错|错误|失败|崩溃|问题",
     ),
     "<wish>": any_of(
         r"\b(?:should|must|needs? to|want|would like|id like|make sure|ensure)\b|需要|必须|我[想要]"
@@ -98,21 +127,29 @@ _GRAMMAR = _FORMS | {
 
 def features(sentence: str) -> Features:
     """Takes simplified characters. Runs of up to three words stand for themselves."""
-    plain = QUOTED.sub("q.q", sentence).lower().replace("'", "")
-    tokens = [_generalised(token) for token in _TOKEN.findall(plain)]
+    said = plain(sentence).lower()
+    tokens = [_generalised(token) for token in _TOKEN.findall(said)]
     marked = ["^", *tokens, "$"]
     runs = {
         " ".join(marked[start : start + size])
         for size in (1, 2, 3)
         for start in range(len(marked) - size + 1)
     }
-    length = max(1, len(tokens) / _USUAL_LENGTH)
     return {
-        **dict.fromkeys(sorted(runs - {"^", "$"}), 1 / math.sqrt(length)),
-        **{name: 1.0 for name, pattern in _GRAMMAR.items() if pattern.search(plain)},
-        "<words>": math.log(length),
+        **dict.fromkeys(sorted(runs - {"^", "$"}), 1 / math.sqrt(length(sentence))),
+        **{name: 1.0 for name, pattern in _GRAMMAR.items() if pattern.search(said)},
         "<bias>": 1.0,
     }
+
+
+def length(sentence: str) -> float:
+    """As a multiple of a note's usual length, and at least 1."""
+    return max(1, len(_TOKEN.findall(plain(sentence))) / _USUAL_LENGTH)
+
+
+def plain(sentence: str) -> str:
+    """What the patterns are matched against. A quotation stands as one name."""
+    return QUOTED.sub("q.q", sentence).replace("'", "")
 
 
 def has_usual_form(seen: Features) -> bool:
