@@ -22,6 +22,9 @@ class Listener:
     def checkpoint(self) -> None:
         """Raises KeyboardInterrupt if the caller has cancelled."""
 
+    def give_way(self) -> None:
+        """Waits while more urgent work is done. Unlike the others, any thread may call it."""
+
 
 _LOGGING = Listener()
 _listener: ContextVar[Listener] = ContextVar("listener", default=_LOGGING)

@@ -104,6 +104,7 @@ class BackfillReport(TypedDict):
     exchanges: int  # new
     notes: int  # new
     scopes: dict[str, int]  # how many of the conversations belong to each
+    paused: list[str]  # the scopes that were left out for that reason
     lost_folders: list[str]  # gone, and not known to be part of any project
     failed: list[FailedFile]
     keeps_conversations: bool  # if not, only notes are stored

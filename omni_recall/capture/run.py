@@ -19,12 +19,15 @@ from omni_recall.capture.privacy.screening import Heard, Screened, screen, threa
 from omni_recall.capture.rows import Rows
 from omni_recall.capture.tail import last_turns
 from omni_recall.capture.transcripts import Transcript, Turn, parse_transcript, read_transcript
-from omni_recall.feedback import remark
+from omni_recall.feedback import progress, remark
 from omni_recall.results import Extraction, to_item
 from omni_recall.storage.workspace import Workspace, retrying
 from omni_recall.text.redaction import MARK
 
-__all__ = ["Options", "capture", "extract"]
+__all__ = ["CAPTURING", "Options", "capture", "extract"]
+
+CAPTURING = "Capturing"  # the task whose progress is that of the whole run
+_STEP = 32  # exchanges. An interrupted run loses the work on so many at most.
 
 
 class Capture(NamedTuple):
@@ -65,18 +68,30 @@ def capture(workspace: Workspace, source: Path | bytes, options: Options) -> Cap
     heard = _redacted(heard, transcript.turns, _context(source, bookmark, options) if heard else [])
 
     rows = Rows(options.scope, options.origin, path, workspace.clock())
+    report = Extraction(dry_run=options.dry_run, turns=len(heard), memories=[], known=0)
+
+    def keep_notes(turns: Sequence[Heard], before: Sequence[Turn]) -> None:
+        notes, known = NoteKeeper(workspace, options, rows).keep(turns, before)
+        report["memories"] += map(to_item, notes)
+        report["known"] += known
+
     exchanges = exchanges_of(heard) if options.exchanges else []
-    keeper = ExchangeKeeper(workspace, rows, exchanges, undated_identity)
-    # Notes first: an exchange that is stored counts as read.
-    notes, known = NoteKeeper(workspace, options, rows).keep(
-        keeper.untaken() if exchanges else heard, earlier
-    )
-    report = Extraction(
-        dry_run=options.dry_run, turns=len(heard), memories=[*map(to_item, notes)], known=known
-    )
     if options.exchanges:
-        keeps = workspace.captures_conversations
-        report["exchanges"] = keeper.keep(options.dry_run) if keeps else 0
+        report["exchanges"] = 0
+    else:
+        keep_notes(heard, earlier)
+    previous: list[Turn] = []
+    for start in range(0, len(exchanges), _STEP):
+        progress(CAPTURING, start, len(exchanges))
+        keeper = ExchangeKeeper(workspace, rows, exchanges[start : start + _STEP], undated_identity)
+        # Notes first: an exchange that is stored counts as read.
+        keep_notes(untaken := keeper.untaken(), earlier + previous)
+        previous = [untaken[-1].turn]
+        if workspace.captures_conversations:
+            report["exchanges"] += keeper.keep(options.dry_run)
+    if not options.dry_run and len({thread_of(turn) for turn in transcript.turns}) > 1:
+        # One conversation of an export may ask to forget what another has just brought.
+        _hide_facts(workspace, screened)
     if not options.dry_run and not any(_is_too_old(turn, options) for turn in transcript.turns):
         bookmark.save(transcript)
     return Capture(report, [exchange.id for exchange in exchanges])
@@ -90,16 +105,22 @@ def _read_earlier(path: Path, threads: set[str], options: Options) -> set[str]:
 
 
 def _take_back(workspace: Workspace, screened: Screened, options: Options) -> None:
-    erased = hidden = 0
+    erased = 0
     if options.paused and screened.heard:
         bar_turns(workspace, [each.identity for each in screened.heard])
     if screened.retracted:
         erased = retrying(partial(erase_turns, workspace, options.scope, screened.retracted))
+    hidden = _hide_facts(workspace, screened)
+    if erased or hidden:
+        remark(f"As the conversation asked, {erased} row(s) were erased and {hidden} forgotten.")
+
+
+def _hide_facts(workspace: Workspace, screened: Screened) -> int:
+    hidden = 0
     for request, subject in screened.subjects:
         asked_at = request.turn.time or workspace.clock()
         hidden += retrying(partial(hide_fact, workspace, subject, request.identity, asked_at))
-    if erased or hidden:
-        remark(f"As the conversation asked, {erased} row(s) were erased and {hidden} forgotten.")
+    return hidden
 
 
 def _permitted(workspace: Workspace, screened: Screened, options: Options) -> list[Heard]:

@@ -15,6 +15,12 @@ def describe(report: BackfillReport, settings: Settings) -> str:
         lines.append(f"  {scope or 'global'}: {counted(count, 'conversation')}")
     if len(scopes) > _LISTED:
         lines.append(f"  and {counted(len(scopes) - _LISTED, 'more project')}")
+    if paused := report["paused"]:
+        names = ", ".join(scope or "global" for scope in paused)
+        lines.append(
+            f"Left out, since paused: {names}. After `resume` there, `backfill` takes what was "
+            "said outside the pause."
+        )
     if lost := report["lost_folders"]:
         lines.append(
             f"No project is known for {counted(len(lost), 'folder')} now gone, such as {lost[0]}. "
@@ -48,9 +54,11 @@ def _heading(report: BackfillReport) -> str:
         rest += f"; {counted(len(report['failed']), 'file')} could not be read"
     if not report["files"]:
         status = "ERROR" if report["failed"] and not report["unchanged"] else "SKIP"
-        return f"{status}: {rest.removeprefix('; ') or 'found no transcripts'}"
+        nothing = "nothing was read" if report["paused"] else "found no transcripts"
+        return f"{status}: {rest.removeprefix('; ') or nothing}"
     if report["dry_run"]:
-        return f"Would store {found} from {read}{rest}."
+        # It cannot tell what would repeat something else in the same run, such as a fork.
+        return f"Would store up to {found} from {read}{rest}."
     if report["exchanges"] or report["notes"]:
         return f"SUCCESS: stored {found} from {read}{rest}"
     return f"SKIP: nothing new from {read}{rest}"

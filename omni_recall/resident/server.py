@@ -16,6 +16,7 @@ import orjson
 from omni_recall.api.connections import Connections
 from omni_recall.errors import RecallError
 from omni_recall.installation import CHECKOUT, PACKAGE
+from omni_recall.precedence import going_first
 from omni_recall.records import Origin
 from omni_recall.resident import address, control, wire
 from omni_recall.resident.background import BackgroundJobs
@@ -134,10 +135,11 @@ class Server:
         wire.send(connection, wire.ACCEPTED)
         self._calls += 1
         try:
-            if isinstance(caller.request, list):
-                status = self._handler(caller.request, caller, self._connections)
-            else:
-                status = Call(caller, self._connections, Origin.MCP).invoke(*caller.request)
+            with going_first():
+                if isinstance(caller.request, list):
+                    status = self._handler(caller.request, caller, self._connections)
+                else:
+                    status = Call(caller, self._connections, Origin.MCP).invoke(*caller.request)
             self._note_folders()
             wire.send(connection, wire.EXIT, bytes([status]))
         finally:

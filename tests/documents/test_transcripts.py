@@ -488,6 +488,9 @@ def test_a_damaged_line_is_reported_and_the_rest_is_read(caplog):
     ("data", "cause"),
     [
         (b'[{"role": "user", "con', "not valid JSON"),
+        (b'[{"role": "user", "content": "a"},]', "not valid JSON"),
+        (b'[{"role": "user", "content": "a"}] []', "not valid JSON"),
+        (b'[{"role": "user", "content": "a"}', "not valid JSON"),
         (b"[" * 100_000, "nested too deep"),
         (b'{"name": "left-pad"}', "not a transcript"),
         (b'[{"name": "left-pad"}]', "not a transcript"),
@@ -503,7 +506,7 @@ def test_a_damaged_line_is_reported_and_the_rest_is_read(caplog):
         (unpacking.ZSTD_MARK + b"\xff" * 20, "damaged"),
         (FORMATS["zst"](DIALOGUE)[:-10], "damaged"),
     ],
-    ids=range(15),
+    ids=range(18),
 )
 def test_bad_input_names_its_cause(data, cause):
     with pytest.raises(InputError, match=cause):

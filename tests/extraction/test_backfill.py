@@ -2,10 +2,11 @@ import json
 import shutil
 import subprocess
 from compression import zstd
+from concurrent.futures import ThreadPoolExecutor, wait
 
 import pytest
 
-from omni_recall import feedback
+from omni_recall import feedback, precedence
 from omni_recall.errors import InputError, UsageError
 from tests.agents.agent import git, repository
 from tests.documents.test_transcripts import claude_ai, lines, zipped
@@ -60,6 +61,12 @@ def shop(tmp_path):
 @pytest.fixture
 def memory(open_memory, user):
     return open_memory(HOME=str(user))
+
+
+class Impatient(feedback.Listener):
+    def progress(self, task, done, total):
+        if task == "Backfilling turns" and done:
+            raise KeyboardInterrupt
 
 
 def kept(memory):
@@ -146,16 +153,60 @@ def test_an_interrupted_run_resumes_and_goes_oldest_first(memory, shop, tmp_path
     for name, day in [("a", 3), ("b", 1), ("c", 2)]:
         write(tmp_path / f"past/{name}.jsonl", claude(name, (shop, day, f"day {day}")))
 
-    class Impatient(feedback.Listener):
-        def progress(self, task, done, total):
-            if (task, done) == ("Backfilling", 1):
-                raise KeyboardInterrupt
-
     with pytest.raises(KeyboardInterrupt), feedback.listening(Impatient()):
         memory.backfill("past")
     assert list(kept(memory)) == ["day 1"]
     report = memory.backfill("past")
     assert (report["unchanged"], report["exchanges"]) == (1, 2)
+
+
+def test_an_interrupted_file_keeps_what_was_done(memory, shop, tmp_path, monkeypatch):
+    monkeypatch.setattr("omni_recall.capture.run._STEP", 2)
+    days = [(shop, day, f"day {day}") for day in range(1, 6)]
+    path = write(tmp_path / "a.jsonl", claude("a", *days))
+    with pytest.raises(KeyboardInterrupt), feedback.listening(Impatient()):
+        memory.backfill(path)
+    assert sorted(kept(memory)) == ["day 1", "day 2"]
+    assert memory.backfill(path)["exchanges"] == 3
+
+
+def test_a_paused_project_waits_for_resume(open_memory, user, shop):
+    memory = open_memory(HOME=str(user), cwd=shop)
+    write(user / ".claude/projects/p/a.jsonl", claude("a", (shop, 1, "before the pause")))
+    memory.pause()
+    assert (memory.backfill()["paused"], kept(memory)) == ([SHOP], {})
+    memory.resume()
+    assert memory.backfill()["exchanges"] == 1
+
+
+def test_a_request_to_forget_reaches_what_is_backfilled_with_it_or_later(memory, tmp_path):
+    def chat(day, prompt):
+        message = {"sender": "human", "text": prompt, "created_at": f"2025-03-0{day}T12:00:00Z"}
+        return {"uuid": str(day), "chat_messages": [message]}
+
+    later = [chat(3, "Forget that I am allergic to peanuts."), chat(2, "I am allergic to peanuts.")]
+    path = write(tmp_path / "conversations.json", lines(later))
+    assert memory.backfill(path)["exchanges"] == 1
+    assert memory.fetch("allergic to peanuts", threshold=0) == []
+    write(path.with_name("all.json"), lines([*later, chat(1, "Well, I am allergic to peanuts!")]))
+    assert memory.backfill("all.json")["exchanges"] == 1
+    assert memory.fetch("allergic to peanuts", threshold=0) == []
+
+
+def test_it_stands_still_while_another_call_goes_first(memory, shop, tmp_path, monkeypatch):
+    monkeypatch.setattr(precedence, "HEAD_START_SECONDS", 60)
+    path = write(tmp_path / "a.jsonl", claude("a", (shop, 1, "why is it slow")))
+    memory.backfill(path, dry_run=True)  # loads what it needs
+
+    def call():
+        with precedence.going_first():  # as every call in the resident process does
+            return memory.backfill(path)
+
+    with ThreadPoolExecutor(1) as pool:
+        with precedence.going_first():
+            run = pool.submit(call)
+            assert not wait([run], 0.3).done and kept(memory) == {}
+        assert run.result(30)["exchanges"] == 1
 
 
 def test_an_export_is_global_unless_told_and_bad_files_are_named(memory, tmp_path):
@@ -184,8 +235,11 @@ def test_setup_offers_it_and_the_reply_says_what_is_kept(open_shell, home, user,
     said = (shop, 1, "From now on always use pnpm in this repo.")
     write(user / ".claude/projects/p/a.jsonl", claude("a", said))
     offer = shell("setup", "claude-code")
+    assert "conversations will be kept" in offer and "`conversations = false`" in offer
+    assert "backfill" not in shell("setup", "codex")  # which has no past
     assert "`omni-recall pause`" in offer and "`omni-recall backfill claude-code`" in offer
     config = write(home / "config.toml", b"[memory.capture]\nconversations = false\n")
+    assert "Only notes are kept" in shell("setup", "claude-code")
     reply = shell("backfill")
     assert reply.startswith("SUCCESS: stored 0 exchanges and 1 note from 1 conversation in 1 file")
     assert "set `conversations = true`" in reply

@@ -29,6 +29,7 @@ class Outline:
     path: Path
     started: datetime | None
     conversations: frozenset[str]
+    turns: int
     folder: Path | None
     checkout: Checkout | None
 
@@ -43,12 +44,12 @@ def outline(path: Path, since: datetime | None) -> Outline:
     if len(turns) == 1 and turns[0].conversation.startswith("text:"):
         raise InputError(f"{path} is not a transcript in a known format. {KNOWN_FORMATS}")
     started = min((turn.time for turn in turns if turn.time), default=None)
-    wanted = (turn for turn in turns if not (since and turn.time and turn.time < since))
+    wanted = [turn for turn in turns if not (since and turn.time and turn.time < since)]
     # The stop hook keeps to the folder that the agent was in when its first reply ended.
     closing = [turn for turn in turns if turn.role == "assistant" and not turn.mid_work]
     folder = next((Path(turn.folder) for turn in closing + turns if turn.folder), None)
     names = frozenset(turn.conversation for turn in wanted)
-    return Outline(path, started, names, folder, transcript.checkout)
+    return Outline(path, started, names, len(wanted), folder, transcript.checkout)
 
 
 class Placer:

@@ -1,4 +1,4 @@
-"""Takes the files one at a time, so that an interrupted run loses at most one file's work."""
+"""Takes the files one at a time, and notes each that is done, so that a later run passes it by."""
 
 import os
 from collections import Counter
@@ -12,16 +12,16 @@ from pathlib import Path
 from omni_recall import feedback
 from omni_recall.backends.engine import Changes
 from omni_recall.capture.backfill import finding
+from omni_recall.capture.backfill.pacing import Pacer
 from omni_recall.capture.backfill.placing import Outline, Placer, outline
 from omni_recall.capture.bookmarks import destination
+from omni_recall.capture.pauses import Pauses
 from omni_recall.capture.run import Options, extract
 from omni_recall.errors import InputError, UsageError
 from omni_recall.files import absolute, reading
 from omni_recall.records import GLOBAL_SCOPE, Origin, digest, storable
 from omni_recall.results import BackfillReport
 from omni_recall.storage.workspace import Workspace, retrying
-
-_LONG_STEP = 1000  # turns. A file with so many, such as an export, shows progress of its own.
 
 
 class Backfill:
@@ -49,6 +49,7 @@ class Backfill:
             exchanges=0,
             notes=0,
             scopes={},
+            paused=[],
             lost_folders=[],
             failed=[],
             keeps_conversations=workspace.captures_conversations,
@@ -57,24 +58,32 @@ class Backfill:
     def run(
         self, source: str | os.PathLike[str] | None, variables: Mapping[str, str], cwd: Path
     ) -> BackfillReport:
-        outlines = self._outlines(self._find(source, variables, cwd))
+        with feedback.listening(pacer := Pacer(feedback.current_listener())):
+            self._capture_all(self._outlines(self._find(source, variables, cwd)), pacer)
+        return self._report
+
+    def _capture_all(self, outlines: list[Outline], pacer: Pacer) -> None:
         placer = Placer(self._workspace.settings, outlines, self._scope)
         # Oldest first, as they happened: a conversation may ask to forget what an earlier one said.
         outlines.sort(key=_age)
         conversations: set[str] = set()
         by_scope = Counter[str]()
-        for each in _with_progress("Backfilling", outlines):
+        paused: set[str] = set()
+        for each in pacer.through(outlines):
             with self._noting_failure(each.path):
                 if each.conversations:
                     scope = placer.scope_of(each)
+                    if Pauses(self._workspace.settings.storage.data_folder, [scope]).is_paused():
+                        paused.add(scope)
+                        continue
                     self._capture(each.path, scope)
                     by_scope[scope] += len(each.conversations - conversations)
                     conversations |= each.conversations
                 self._finish(each.path)
         self._report["conversations"] = len(conversations)
         self._report["scopes"] = dict(by_scope.most_common())
+        self._report["paused"] = sorted(paused)
         self._report["lost_folders"] = sorted(map(str, placer.lost))
-        return self._report
 
     def _find(
         self, source: str | os.PathLike[str] | None, variables: Mapping[str, str], cwd: Path
@@ -95,7 +104,8 @@ class Backfill:
 
     def _outlines(self, paths: Sequence[Path]) -> list[Outline]:
         outlines = []
-        for path in _with_progress("Reading", paths):
+        for place, path in enumerate(paths):
+            feedback.progress("Reading files", place, len(paths))
             with self._noting_failure(path):
                 with reading(path):
                     status = path.stat()
@@ -110,8 +120,7 @@ class Backfill:
 
     def _capture(self, path: Path, scope: str) -> None:
         options = replace(self._options, scope=scope)
-        with feedback.listening(_WithinFile(feedback.current_listener())):
-            found = retrying(partial(extract, self._workspace, path, options))
+        found = retrying(partial(extract, self._workspace, path, options))
         self._report["exchanges"] += found.get("exchanges", 0)
         self._report["notes"] += len(found["memories"])
 
@@ -144,32 +153,3 @@ class Backfill:
 
 def _age(transcript: Outline) -> tuple[bool, float]:
     return transcript.started is None, transcript.started.timestamp() if transcript.started else 0
-
-
-def _with_progress[Step](task: str, steps: Sequence[Step]) -> Iterator[Step]:
-    for done, step in enumerate(steps):
-        if len(steps) > 1:
-            feedback.progress(task, done, len(steps))
-        yield step
-    if len(steps) > 1:
-        feedback.progress(task, len(steps), len(steps))
-
-
-class _WithinFile(feedback.Listener):
-    """Passes on what matters of one file's work. Its remarks would come again for each file."""
-
-    def __init__(self, outer: feedback.Listener) -> None:
-        self._outer = outer
-
-    def notice(self, message: str) -> None:
-        self._outer.notice(message)
-
-    def remark(self, message: str) -> None:
-        pass
-
-    def progress(self, task: str, done: int, total: int) -> None:
-        if total >= _LONG_STEP:
-            self._outer.progress(task, done, total)
-
-    def checkpoint(self) -> None:
-        self._outer.checkpoint()

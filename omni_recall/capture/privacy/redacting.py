@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from omni_recall.capture.transcripts import Turn
+from omni_recall.feedback import checkpoint
 from omni_recall.text.redaction import MARK, replace_secrets
 
 _SHORTEST_REPEATED = 6  # a shorter value is too likely to be a word as well
@@ -19,6 +20,7 @@ def redacted(turns: Sequence[Turn], earlier: Sequence[Turn]) -> list[Turn]:
         _redact(turn.text, secrets.setdefault(turns[0].conversation, []))
     result: list[Turn] = []
     for turn in turns:
+        checkpoint()
         known = secrets.setdefault(turn.conversation, [])
         question = _redact(turn.question, known)
         result.append(replace(turn, text=_redact(turn.text, known), question=question))

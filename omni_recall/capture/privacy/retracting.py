@@ -41,19 +41,18 @@ def erase_turns(workspace: Workspace, scope: str, identities: Collection[str]) -
 
 
 def hide_fact(workspace: Workspace, subject: str, request: str, asked_at: datetime) -> int:
-    """Forgets what was captured that states it. Once for each request: `recover` may follow."""
-    done = digest(f"forgot {request} {subject}")
-    if workspace.engine.tombstones([done]):
-        return 0
+    """Forgets what was captured that states it. A request takes each row once, since `recover`
+    may follow, and is good for older rows that `backfill` brings later."""
     # By keywords alone, since the subject must not reach an embedding service.
     probe = Probe(None, tuple(dict.fromkeys(terms(subject))), seeds=_CANDIDATES)
     (rows,) = workspace.engine.read(Read(Filter(Store.MEMORIES, only="notes"), near=probe))
-    notes = [
-        row.id
+    stating = {
+        digest(f"forgot {request} {row.id}"): row.id
         for row in rows
         if row.is_from_transcript and row.created_at <= asked_at and states(row.content, subject)
-    ]
-    if notes:
+    }
+    done = workspace.engine.tombstones([*stating])
+    if notes := [id for key, id in stating.items() if key not in done]:
         forget(workspace, notes, False, Origin.HOOK)
-        workspace.engine.commit(Changes(tombstones=[done]))
+        workspace.engine.commit(Changes(tombstones=[*stating]))
     return len(notes)

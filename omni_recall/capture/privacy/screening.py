@@ -8,6 +8,7 @@ from typing import NamedTuple
 from omni_recall.capture.privacy.opt_outs import OptOut, back_on_record, opt_out
 from omni_recall.capture.privacy.wording import SIMPLIFIED
 from omni_recall.capture.transcripts import Turn
+from omni_recall.feedback import checkpoint
 from omni_recall.text.private import without_private
 from omni_recall.text.terms import words
 
@@ -75,6 +76,7 @@ def screen(
     screened = Screened()
     exchanges: dict[str, list[tuple[str, list[str]]]] = {}  # what the user said, and its turns
     for turn, identity in zip(turns, identities, strict=True):
+        checkpoint()
         discretion = discretion_of(turn)
         if turn.role == "assistant":
             text = "" if discretion.withholding else without_private(turn.text)

@@ -4,11 +4,13 @@ import json
 import math
 import re
 from collections import defaultdict
+from collections.abc import Iterator
 
+from omni_recall import feedback
 from omni_recall.capture.transcripts.chat_exports import EXPORT_FIELDS, export_turns
 from omni_recall.capture.transcripts.dialogue import Dialogue, add_api_message, is_message
 from omni_recall.capture.transcripts.injected import without_injected
-from omni_recall.capture.transcripts.turns import Transcript, Turn, as_object, parse_json, turns_of
+from omni_recall.capture.transcripts.turns import Transcript, Turn, as_object, turns_of
 from omni_recall.errors import InputError
 from omni_recall.files import is_binary
 from omni_recall.records import Json, digest
@@ -18,6 +20,9 @@ KNOWN_FORMATS = (
     "or role/content messages."
 )
 _OPENS_AS_JSON = re.compile(r'\s*(?:\{\s*["}]|\[\s*(?:[{\["]|\]\s*\Z))')
+_LIST_START = re.compile(r"\s*\[\s*(?P<end>\]\s*\Z)?")
+_AFTER_ITEM = re.compile(r"\s*(?:,\s*|(?P<end>\]\s*\Z))")
+_DECODER = json.JSONDecoder(strict=False)
 _ROLES = {
     **dict.fromkeys(("user", "human", "用户"), "user"),
     **dict.fromkeys(("assistant", "ai", "助手"), "assistant"),
@@ -32,19 +37,46 @@ _SPEAKER = re.compile(
 def document_turns(text: str, name: str, origin: str) -> list[Turn]:
     if not _OPENS_AS_JSON.match(text):
         return _text_turns(text, name, origin)
-    document = parse_json(text)
-    if document is None:
-        raise InputError(f"{name} is not valid JSON: it is cut short, damaged or nested too deep.")
-    items = as_object(document).get("messages", document)
-    items = items if isinstance(items, list) else [items]
-    if conversations := [item for item in items if as_object(item).keys() & EXPORT_FIELDS]:
-        return [turn for item in conversations for turn in export_turns(item)]
+    exported: list[list[Turn]] = []
+    items = []
+    for item in _items(text, name):
+        if isinstance(item, dict) and item.keys() & EXPORT_FIELDS:
+            exported.append(export_turns(item))
+        else:
+            items.append(item)
+    if exported:
+        return [turn for conversation in exported for turn in conversation]
     if items and not any(is_message(as_object(item)) for item in items):
         raise InputError(f"{name} is JSON but not a transcript. {KNOWN_FORMATS}")
     dialogue = Dialogue()
     for place, item in enumerate(items):
         add_api_message(dialogue, as_object(item), origin, place)
     return dialogue.turns
+
+
+def _items(text: str, name: str) -> Iterator[object]:
+    try:
+        if _LIST_START.match(text):
+            yield from _listed(text)
+        else:
+            document = _DECODER.decode(text)
+            messages = as_object(document).get("messages", document)
+            yield from messages if isinstance(messages, list) else [messages]
+    except ValueError, RecursionError:
+        cause = "it is cut short, damaged or nested too deep"
+        raise InputError(f"{name} is not valid JSON: {cause}.") from None
+
+
+def _listed(text: str) -> Iterator[object]:
+    """One at a time: parsing a large export at once would stop every other thread for seconds."""
+    separator = _LIST_START.match(text)
+    while separator and not separator["end"]:
+        feedback.checkpoint()
+        item, end = _DECODER.raw_decode(text, separator.end())
+        yield item
+        separator = _AFTER_ITEM.match(text, end)
+    if not separator:
+        raise ValueError("The list does not end as JSON does.")
 
 
 def unread(turns: list[Turn], bookmark: Json) -> Transcript:

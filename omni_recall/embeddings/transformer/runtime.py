@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from omni_recall.errors import ModelError
-from omni_recall.feedback import checkpoint
+from omni_recall.feedback import checkpoint, current_listener
 from omni_recall.records import digest
 from omni_recall.vectors import Vectors
 
@@ -48,13 +48,16 @@ class Transformer:
             self._single_runs += 1
             session = self._two_threads if self._single_runs > 2 and _WORKERS > 1 else self._session
             return np.concatenate([self._run_one(session, each, window) for each in inputs])
-        pool = ThreadPoolExecutor(_WORKERS)
+        pool, listener = ThreadPoolExecutor(_WORKERS), current_listener()
+
+        def run_in_turn(text: Input) -> Vectors:
+            listener.give_way()
+            return self._run_one(self._session, text, window)
+
         try:
             rows = []
             steps = [inputs[start : start + 4] for start in range(0, len(inputs), 4)]
-            for step in pool.map(
-                lambda step: [self._run_one(self._session, x, window) for x in step], steps
-            ):
+            for step in pool.map(lambda step: list(map(run_in_turn, step)), steps):
                 checkpoint()
                 rows += step
             return np.concatenate(rows)
