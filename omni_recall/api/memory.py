@@ -446,14 +446,15 @@ class Memory:
         """
         from omni_recall.capture import forgetting
 
-        rows, whole = naming.resolve(self._workspace, ids, self._cwd, conversation, purge)
-        said = forgetting.said_so_far(self._workspace, whole)
+        files = forgetting.transcripts_among(map(self._path, ids if conversation else ()))
+        rows, whole = naming.resolve(self._workspace, ids, self._cwd, conversation, purge, files)
+        said = forgetting.said_so_far(self._workspace, whole, files)
         if purge:
             gone = purging.purge(self._workspace, rows, document, whole)
         else:
             gone = editing.forget(self._workspace, rows, document, self._origin, whole)
-        forgetting.bar(self._workspace, said, lasting=purge)
-        return gone
+        barred = forgetting.bar(self._workspace, said, lasting=purge)
+        return gone or (whole if barred else [])
 
     @operation
     def recover(
@@ -461,10 +462,12 @@ class Memory:
     ) -> list[str]:
         from omni_recall.capture import forgetting
 
-        rows, whole = naming.resolve(self._workspace, ids, self._cwd, conversation)
+        files = forgetting.transcripts_among(map(self._path, ids if conversation else ()))
+        rows, whole = naming.resolve(self._workspace, ids, self._cwd, conversation, False, files)
         back = editing.recover(self._workspace, rows, document, whole)
-        forgetting.lift(self._workspace, forgetting.said_so_far(self._workspace, whole))
-        return back
+        said = forgetting.said_so_far(self._workspace, whole, files)
+        lifted = forgetting.lift(self._workspace, said)
+        return back or (whole if lifted else [])
 
     @operation
     def recoverable(self, limit: int | None = None, *, scope: str | None = None) -> list[Item]:

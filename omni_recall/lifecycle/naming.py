@@ -1,7 +1,7 @@
 """What the words given to `forget` and `recover` stand for: rows, documents or conversations."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -26,8 +26,12 @@ def resolve(
     cwd: Path,
     as_conversations: bool,
     in_backups: bool = False,
+    transcripts: Mapping[Path, list[str]] | None = None,
 ) -> tuple[list[str], list[str]]:
-    """The ids of rows, and the names of conversations. A vault key or a document comes first."""
+    """The ids of rows, and the names of conversations. A vault key or a document comes first.
+
+    `transcripts` has the conversations in each file, for those of which nothing is stored yet.
+    """
     ids: list[str] = []
     names: list[str] = []
     for each in given:
@@ -36,6 +40,8 @@ def resolve(
             found = _conversations(workspace, each, cwd)
             if in_backups and not found:
                 found = _in_backups(workspace, each, cwd)
+            if transcripts and not found:
+                found = transcripts.get(absolute(each, cwd), [])
         if found:
             names += found
         elif as_conversations:
