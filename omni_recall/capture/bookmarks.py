@@ -2,7 +2,8 @@
 user had asked not to be kept."""
 
 import json
-from dataclasses import asdict
+from collections.abc import Iterable
+from dataclasses import asdict, replace
 from pathlib import Path
 
 from omni_recall.backends.engine import Changes
@@ -11,6 +12,9 @@ from omni_recall.capture.privacy.screening import Discretion, thread_of
 from omni_recall.capture.transcripts import Transcript, Turn
 from omni_recall.records import digest
 from omni_recall.storage.workspace import Workspace
+from omni_recall.text.redaction import find_secrets
+
+_MOST_LINES = 32
 
 
 def scope_file(data_folder: Path, transcript: Path) -> Path:
@@ -27,7 +31,7 @@ def destination(workspace: Workspace) -> str:
 class Bookmark:
     def __init__(self, workspace: Workspace, path: Path | None, options: Options) -> None:
         self._engine, self._path = workspace.engine, path
-        self._is_kept = bool(path or options.follows)
+        self._is_kept, self._is_unasked = bool(path or options.follows), options.exchanges
         # Each reader keeps other things, so one's progress must not count as another's.
         hooks = digest(f"{path or options.follows} {options.scope} {options.verbatim}")
         if options.live:
@@ -51,14 +55,36 @@ class Bookmark:
             self._threads[name] = Discretion(**fields)
         if self._path:
             # One that is read from its start begins afresh.
+            conversations = {turn.conversation for turn in transcript.turns}
             resumed = {thread_of(turn) for turn in transcript.earlier}
             for name in {thread_of(turn) for turn in transcript.turns} - resumed:
-                self._threads.pop(name, None)
+                # A rewritten file may have lost the request, which still holds.
+                was = self._threads.pop(name, Discretion())
+                if self._is_unasked and was.off_record and was.conversation in conversations:
+                    self._threads[name] = Discretion(off_record=True)
         elif self._threads:
             self._only_thread = next(reversed(self._threads))
 
     def discretion(self, turn: Turn) -> Discretion:
         return self._threads.setdefault(self._only_thread or thread_of(turn), Discretion())
+
+    def continued(self, turn: Turn) -> Turn:
+        """A turn from a hook's own input does not say which conversation it belongs to."""
+        if turn.time:
+            return turn
+        latest = self._threads[self._only_thread].conversation if self._only_thread else ""
+        return replace(turn, conversation=latest or f"messages:{self._name[:16]}")
+
+    def note(self, turns: Iterable[Turn]) -> None:
+        """What a later run will need to know of these turns, without reading them all again."""
+        for turn in turns:
+            kept = self.discretion(turn)
+            kept.conversation = turn.conversation
+            if self._path and turn.offset is not None and find_secrets(turn.text):
+                kept.lines_with_secrets = [*kept.lines_with_secrets, turn.offset][-_MOST_LINES:]
+
+    def lines_with_secrets(self) -> list[int]:
+        return [offset for each in self._threads.values() for offset in each.lines_with_secrets]
 
     def save(self, transcript: Transcript) -> None:
         meta = {}

@@ -84,6 +84,11 @@ class ExchangeKeeper:
             for each in exchange.heard
         ]
 
+    def without_withdrawn(self, heard: Sequence[Heard]) -> list[Heard]:
+        """For `extract`, which may find more in a stored exchange than a hook did."""
+        gone = {each.heard[0].opened_by for each in self._exchanges if self._is_withdrawn(each)}
+        return [each.withheld() if each.opened_by in gone else each for each in heard]
+
     def keep(self, dry_run: bool) -> int:
         """Returns how many exchanges are new."""
         wanted = [each for each in self._exchanges if not self._is_withdrawn(each)]

@@ -15,9 +15,9 @@ from omni_recall.capture.options import Options
 from omni_recall.capture.pauses import Pauses
 from omni_recall.capture.privacy.redacting import redacted
 from omni_recall.capture.privacy.retracting import bar_turns, erase_turns, hide_fact
-from omni_recall.capture.privacy.screening import Heard, Screened, screen, thread_of
+from omni_recall.capture.privacy.screening import WITHHELD, Heard, Screened, screen, thread_of
 from omni_recall.capture.rows import Rows
-from omni_recall.capture.tail import last_turns
+from omni_recall.capture.tail import last_turns, turns_at
 from omni_recall.capture.transcripts import Transcript, Turn, parse_transcript, read_transcript
 from omni_recall.feedback import progress, remark
 from omni_recall.results import Extraction, to_item
@@ -55,6 +55,8 @@ def capture(workspace: Workspace, source: Path | bytes, options: Options) -> Cap
     undated_identity = partial(wording_key, "reply", str(path or options.follows))
     known_as = identities(transcript.turns, from_file=bool(path))
     if options.follows and not path:
+        if options.live:
+            transcript = replace(transcript, turns=[*map(bookmark.continued, transcript.turns)])
         known_as = [
             undated_identity(turn) if turn.role == "assistant" and not turn.time else each
             for turn, each in zip(transcript.turns, known_as, strict=True)
@@ -66,6 +68,7 @@ def capture(workspace: Workspace, source: Path | bytes, options: Options) -> Cap
         _take_back(workspace, screened, options)
     heard = _permitted(workspace, screened, options)
     heard = _redacted(heard, transcript.turns, _context(source, bookmark, options) if heard else [])
+    bookmark.note(transcript.turns)
 
     rows = Rows(options.scope, options.origin, path, workspace.clock())
     report = Extraction(dry_run=options.dry_run, turns=len(heard), memories=[], known=0)
@@ -79,7 +82,8 @@ def capture(workspace: Workspace, source: Path | bytes, options: Options) -> Cap
     if options.exchanges:
         report["exchanges"] = 0
     else:
-        keep_notes(heard, earlier)
+        keeper = ExchangeKeeper(workspace, rows, exchanges_of(heard), undated_identity)
+        keep_notes(keeper.without_withdrawn(heard), earlier)
     previous: list[Turn] = []
     for start in range(0, len(exchanges), _STEP):
         progress(CAPTURING, start, len(exchanges))
@@ -106,8 +110,6 @@ def _read_earlier(path: Path, threads: set[str], options: Options) -> set[str]:
 
 def _take_back(workspace: Workspace, screened: Screened, options: Options) -> None:
     erased = 0
-    if options.paused and screened.heard:
-        bar_turns(workspace, [each.identity for each in screened.heard])
     if screened.retracted:
         erased = retrying(partial(erase_turns, workspace, options.scope, screened.retracted))
     hidden = _hide_facts(workspace, screened)
@@ -125,32 +127,43 @@ def _hide_facts(workspace: Workspace, screened: Screened) -> int:
 
 def _permitted(workspace: Workspace, screened: Screened, options: Options) -> list[Heard]:
     """Withholds what was taken back, here or in a copy, or said in a pause, and the replies."""
-    barred = retrying(
-        partial(taken, workspace, [retraction_key(h.identity) for h in screened.heard])
-    )
+    # An earlier run may have read the turn that opened the exchange.
+    names = {name for each in screened.heard for name in (each.identity, each.opened_by)}
+    keys = retrying(partial(taken, workspace, [*map(retraction_key, names)]))
+    barred = screened.retracted | {name for name in names if retraction_key(name) in keys}
     pauses = Pauses(workspace.settings.storage.data_folder, [options.scope])
     paused = pauses.all() if options.exchanges else []
 
-    def is_barred(each: Heard) -> bool:
-        if options.paused or each.identity in screened.retracted:
-            return True
-        time = each.turn.time
-        was_paused = time is not None and any(pause.covers(time) for pause in paused)
-        return was_paused or retraction_key(each.identity) in barred
+    def was_paused(turn: Turn) -> bool:
+        return options.paused or any(turn.time and pause.covers(turn.time) for pause in paused)
 
-    silenced = set()  # exchanges, from that turn on
+    silenced = set(barred)  # exchanges, from that turn on
+    private: set[str] = set()
     heard = []
     for each in screened.heard:
-        if is_barred(each):
+        if was_paused(each.turn) or (each.turn.role == "user" and not each.turn.text):
+            private |= {each.identity, each.opened_by} - {WITHHELD}
+        if each.identity in barred or each.identity in private:
             silenced.add(each.opened_by)
         heard.append(each.withheld() if each.opened_by in silenced else each)
+    # A later run may read them, or the reply, without what shows that they were private.
+    if options.exchanges and not options.dry_run and (new := private - barred):
+        bar_turns(workspace, new)
     if withheld := sum(not each.turn.text for each in heard):
         remark(
             f"Left out {withheld} turn(s) that were private or not to be remembered. "
             "`sync-nsfw` stores a private fact encrypted."
         )
-    old = {each.opened_by for each in heard if _is_too_old(each.turn, options)}
-    return [each.withheld() if each.opened_by in old else each for each in heard]
+    passed = {each.opened_by for each in heard if _is_too_old(each.turn, options)}
+    passed |= _copied(heard) if options.exchanges else set()
+    return [each.withheld() if each.opened_by in passed else each for each in heard]
+
+
+def _copied(heard: Sequence[Heard]) -> set[str]:
+    """The exchanges that a fork has dated anew. Only the original's dates show which of them were
+    paused or taken back, so they are left to it. A last, unanswered prompt may be a new one."""
+    copies = [each for each in heard if each.turn.copied_from and not each.turn.mid_work]
+    return {each.opened_by for each in copies[:-1]}
 
 
 def _is_too_old(turn: Turn, options: Options) -> bool:
@@ -160,8 +173,10 @@ def _is_too_old(turn: Turn, options: Options) -> bool:
 def _context(source: Path | bytes, bookmark: Bookmark, options: Options) -> list[Turn]:
     """Turns that earlier runs read, whose secrets a new one may repeat."""
     if isinstance(source, Path):
-        return last_turns(source) if bookmark.place else []
-    return last_turns(Path(options.follows)) if options.live and options.follows else []
+        path = source if bookmark.place else None
+    else:
+        path = Path(options.follows) if options.live and options.follows else None
+    return [*turns_at(path, bookmark.lines_with_secrets()), *last_turns(path)] if path else []
 
 
 def _redacted(heard: list[Heard], said: Sequence[Turn], earlier: Sequence[Turn]) -> list[Heard]:

@@ -1,6 +1,8 @@
 """The end of a transcript that the client is still writing."""
 
 import os
+from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
 from omni_recall.capture.privacy.screening import Discretion
@@ -29,6 +31,16 @@ def last_turns(path: Path) -> list[Turn]:
         return parse_transcript(tail(path) + b"\n")
     except InputError, OSError:
         return []
+
+
+def turns_at(path: Path, offsets: Iterable[int]) -> list[Turn]:
+    """Those of the lines that start there. They too serve only as context."""
+    turns: list[Turn] = []
+    for offset in offsets:
+        with suppress(InputError, OSError), path.open("rb") as file:
+            file.seek(offset)
+            turns += parse_transcript(file.readline(_TAIL_BYTES))
+    return turns
 
 
 def exchange_before(prompt: str, path: Path) -> str:

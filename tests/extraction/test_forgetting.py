@@ -7,7 +7,7 @@ import pytest
 from tests.agents.agent import Conversation
 from tests.captured import ALLOW
 from tests.conftest import PERSISTENT, on
-from tests.helpers import configure, exported, files_holding
+from tests.helpers import configure, exported, files_holding, lines
 
 RULE = "From now on, always use pnpm for the walrus repos."
 either_way = pytest.mark.parametrize("purge", [False, True])
@@ -87,3 +87,96 @@ def test_it_holds_for_exchanges_that_are_only_captured_later(memory, tmp_path, t
     memory.capture(conversation.transcript)
     assert ("Understood: walrus" in visible(memory)) == (then == "recover")
     assert ("beluga" in visible(memory)) == (then == "recover" or not whole)
+
+
+@on("memory")
+@either_way
+@pytest.mark.parametrize("options", [{}, {"verbatim": True}, {"scope": "another"}])
+def test_extract_takes_nothing_from_it_either(memory, tmp_path, purge, options):
+    conversation = talk(tmp_path, RULE)
+    memory.forget(memory.capture(conversation.transcript, scope="shop")[0], purge=purge)
+    assert memory.extract(conversation.transcript, **options)["memories"] == []
+
+
+@on("memory")
+@pytest.mark.parametrize("recovered", [False, True])
+def test_a_conversation_can_be_forgotten_before_any_of_it_is_stored(memory, tmp_path, recovered):
+    conversation = talk(tmp_path, RULE)
+    path, names = conversation.transcript, [f"claude-code:{conversation.session}"]
+    assert memory.forget(path, conversation=True) == names
+    assert memory.forget(path, conversation=True) == []
+    if recovered:
+        assert memory.recover(path, conversation=True) == names
+    memory.backfill(fork(conversation).transcript)
+    assert ("walrus" in visible(memory)) == recovered
+
+
+def rollout(folder, name, *exchanges, parent=None):
+    """A Codex session, from each exchange's time and prompt. It starts with the first."""
+    session = {"id": name, "cwd": str(folder), "forked_from_id": parent}
+    events = (
+        (time, "event_msg", {"type": kind, "message": text})
+        for time, prompt in exchanges
+        for kind, text in (("user_message", prompt), ("agent_message", f"On it: {prompt}"))
+    )
+    every = ((exchanges[0][0], "session_meta", session), *events)
+    path = folder / f"rollout-{name}.jsonl"
+    path.write_bytes(
+        lines(*({"timestamp": t.isoformat(), "type": k, "payload": p} for t, k, p in every))
+    )
+    return path
+
+
+@on("memory")
+@pytest.mark.parametrize("gone", ["paused", "purged"])
+def test_codex_forks_that_date_their_copies_anew_do_not_bring_it_back(
+    memory, tmp_path, clock, gone
+):
+    if gone == "paused":  # and no hook reads the original
+        memory.pause()
+    original = rollout(tmp_path, "a", (clock(), RULE))
+    memory.resume()
+    if gone == "purged":
+        memory.forget(memory.capture(original)[0], purge=True)
+    prompts = [RULE]
+    for name, parent in ("ba", "cb"):
+        copied = clock()
+        clock.advance(minutes=1)
+        own = clock(), f"Rename module {name}"
+        said = [*((copied, prompt) for prompt in prompts), own]
+        memory.capture(rollout(tmp_path, name, *said, parent=parent))
+        prompts.append(own[1])
+    assert "walrus" not in visible(memory) and visible(memory).count("User: Rename") == 2
+
+
+@on("memory")
+def test_the_reply_to_a_paused_prompt_is_not_kept_after_the_pause(memory, tmp_path):
+    conversation = talk(tmp_path)
+    memory.pause()
+    conversation.write("user", "Tell me of the walrus, then resume")
+    memory.capture(conversation.transcript)  # as before a compaction
+    memory.resume()
+    conversation.write("assistant", "The walrus is well.")
+    memory.capture(talk(tmp_path, "Fix the orca test", conversation=conversation).transcript)
+    assert "walrus" not in visible(memory) and "orca" in visible(memory)
+
+
+@on("memory")
+def test_what_was_off_the_record_stays_so_in_a_copy_without_the_request(memory, tmp_path):
+    conversation = talk(tmp_path, "Off the record from now on.", "Feed the walrus now")
+    memory.capture(path := conversation.transcript)
+    path.write_bytes(b"".join(path.read_bytes().splitlines(keepends=True)[2:]))
+    memory.backfill(path)
+    memory.capture(talk(tmp_path, "Feed the orca too", conversation=conversation).transcript)
+    assert not visible(memory)
+
+
+@on("memory")
+def test_a_reply_taken_ahead_of_its_transcript_goes_with_its_conversation(memory, tmp_path):
+    conversation = talk(tmp_path)
+    conversation.write("user", "Why is it slow?")
+    memory.capture(path := conversation.transcript)
+    memory.capture(lines({"role": "assistant", "content": "The walrus cache."}), follows=str(path))
+    assert len(memory.conversations()) == 1 and "walrus" in visible(memory)
+    memory.forget(conversation.session)
+    assert not visible(memory)

@@ -15,6 +15,7 @@ from omni_recall.capture.tail import tail
 from omni_recall.capture.transcripts.injected import without_injected
 from omni_recall.errors import InputError
 from omni_recall.text.private import without_private
+from omni_recall.text.redaction import find_secrets
 
 _LAG_SECONDS, _POLL_SECONDS = 2, 0.05
 _PATIENCE = 1.5
@@ -25,12 +26,13 @@ def capture_transcript(memory: Memory, payload: Payload, conversation: Conversat
     if not payload.transcript:  # the user chose not to keep this conversation
         return
     # The transcript may lack the prompt too, so the prompt hook's word on it counts as well.
-    is_withheld = conversation.discretion().withholding
+    latest = conversation.discretion()
+    must_wait = latest.withholding or latest.told_secret  # which the reply may repeat bare
     complete = _wait_for(payload.last_message, payload.transcript)
     with conversation.capturing(payload.transcript):
         scope = conversation.scope_of(payload.transcript, memory.project[0])
         conversation.add_own(memory.capture(payload.transcript, scope=scope))
-        if not complete and not is_withheld:
+        if not complete and not must_wait:
             reply = _turn("assistant", payload.last_message)
             conversation.add_own(
                 memory.capture(reply, scope=scope, follows=str(payload.transcript))
@@ -51,13 +53,9 @@ def searchable_part(payload: Payload, conversation: Conversation) -> str:
     """What of a prompt may be searched for, and so perhaps sent to an embedding service."""
     prompt = without_injected(payload.prompt)
     before = conversation.discretion()
-    after = replace(before, answered=True)
+    after = replace(before, answered=True, told_secret=bool(find_secrets(prompt)))
     allowed, _ = after.hear(prompt)
-    if (after.off_record, after.skips_next, after.withholding) != (
-        before.off_record,
-        before.skips_next,
-        before.withholding,
-    ):
+    if replace(after, answered=before.answered) != before:
         conversation.keep_discretion(after)
     if not allowed and (outside := without_private(prompt)) != prompt:
         allowed, _ = before.hear(outside)

@@ -14,7 +14,7 @@ from omni_recall.text.terms import words
 
 _CONTRACTIONS = {"'m": " am", "'ve": " have", "'re": " are"}
 _FEWEST_WORDS = 2
-_WITHHELD = "withheld"  # in place of such a turn's identity
+WITHHELD = "withheld"  # in place of such a turn's identity
 
 
 @dataclass(slots=True)
@@ -27,6 +27,9 @@ class Discretion:
     answered: bool = True
     exchange: list[str] = field(default_factory=list)  # the identities of its turns
     unclosed: str = ""  # the identity of its first turn, until the closing text comes
+    conversation: str = ""  # its name, for a turn that a hook takes ahead of the transcript
+    lines_with_secrets: list[int] = field(default_factory=list)  # their offsets in the transcript
+    told_secret: bool = False  # the latest prompt, as the prompt hook saw it
 
     def hear(self, text: str, mid_work: bool = False) -> tuple[str, OptOut | None]:
         """Takes in a turn of the user's. Returns what may be kept of it, and what it asks."""
@@ -92,7 +95,7 @@ def screen(
             text, request = discretion.hear(turn.text, turn.mid_work)
             joins = turn.mid_work and bool(discretion.unclosed)
             if not joins:
-                discretion.unclosed = identity if text else _WITHHELD
+                discretion.unclosed = identity if text else WITHHELD
             heard = Heard(replace(turn, text=text), identity, discretion.unclosed)
             so_far = exchanges.setdefault(thread_of(turn), [])
             if request:

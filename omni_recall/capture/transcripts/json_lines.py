@@ -3,6 +3,7 @@
 import hashlib
 import json
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import BinaryIO
 
 from omni_recall import feedback
@@ -67,7 +68,7 @@ def read_lines(stream: BinaryIO, name: str, origin: str, bookmark: Json) -> Tran
         feedback.notice(f"Skipped {damaged} damaged line(s) of {name}.")
     resume = entries[-1].reply_offset if entries else reader.reply_offset
     mark = {"last_turn": resume, "end": end, "check": _check(stream, end)}
-    new = [entry.turn for entry in entries if entry.offset >= read]
+    new = [replace(entry.turn, offset=entry.offset) for entry in entries if entry.offset >= read]
     earlier = [entry.turn for entry in entries if entry.offset < read]
     return Transcript(new, json.dumps(mark), earlier[-1:] if new else [], checkout_of(first_line))
 

@@ -25,6 +25,7 @@ class Turn:
     # assistant's running commentary. It neither opens nor closes an exchange.
     mid_work: bool = False
     question: str = ""  # the agent's, where the user's text answers one that a tool asked
+    offset: int | None = field(default=None, compare=False)  # of its line, in JSON Lines
 
 
 @dataclass(frozen=True, slots=True)
