@@ -35,6 +35,13 @@ def describe(report: BackfillReport, settings: Settings) -> str:
     return "\n".join(lines)
 
 
+def failures(report: BackfillReport) -> list[str]:
+    lines = [failure["cause"] for failure in report["failed"][:_LISTED]]
+    if more := len(report["failed"]) - len(lines):
+        lines.append(f"{counted(more, 'more file')} could not be read. `--json` names them all.")
+    return lines
+
+
 def what_is_kept(settings: Settings, keeps_conversations: bool) -> str:
     if not keeps_conversations:
         return _not_kept(settings)

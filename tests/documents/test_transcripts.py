@@ -478,8 +478,9 @@ def test_nul_and_lone_surrogates_are_dropped():
     assert turn.text == "abc"
 
 
-def test_a_damaged_line_is_reported_and_the_rest_is_read(caplog):
-    data = claude_session(DIALOGUE).replace(b"\n", b'\n{"cut\n', 1)
+@pytest.mark.parametrize("cut", [b'{"cut', '{"中'.encode()[:-1]])
+def test_a_damaged_line_is_reported_and_the_rest_is_read(caplog, cut):
+    data = claude_session(DIALOGUE).replace(b"\n", b"\n%b\n" % cut, 1)
     assert said(parse_transcript(data)) == DIALOGUE
     assert "1 damaged line" in caplog.text
 

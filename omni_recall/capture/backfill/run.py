@@ -18,7 +18,7 @@ from omni_recall.capture.bookmarks import destination
 from omni_recall.capture.pauses import Pauses
 from omni_recall.capture.run import Options, extract
 from omni_recall.errors import InputError, UsageError
-from omni_recall.files import absolute, reading
+from omni_recall.files import NAME_THE_ENCODING, absolute, reading
 from omni_recall.records import GLOBAL_SCOPE, Origin, digest, storable
 from omni_recall.results import BackfillReport
 from omni_recall.storage.workspace import Workspace, retrying
@@ -142,9 +142,9 @@ class Backfill:
         try:
             yield
         except InputError as error:
-            self._report["failed"].append(
-                {"path": storable(str(path)), "cause": storable(str(error))}
-            )
+            # There is no --encoding here, since clients and exports all write UTF-8.
+            cause = str(error).replace(NAME_THE_ENCODING, "Convert it to UTF-8.")
+            self._report["failed"].append({"path": storable(str(path)), "cause": storable(cause)})
 
     def _note_unlisted(self, error: OSError) -> None:
         with self._noting_failure(folder := Path(error.filename)), reading(folder):

@@ -52,7 +52,7 @@ def read_lines(stream: BinaryIO, name: str, origin: str, bookmark: Json) -> Tran
         finished = data.endswith(_LINE_ENDS)
         if not finished and not data.rstrip().endswith(b"}"):
             break  # still being written, perhaps in the middle of a character
-        line = parse_json(decode(data, name))
+        line = _parsed(data, name)
         if line is None and not finished:
             break
         end = offset + len(data)
@@ -122,6 +122,17 @@ class _LineReader:
             self._missed_speech |= "user" in (line.get("type"), line.get("role"))
             return
         self._recognised = True
+
+
+def _parsed(data: bytes, name: str) -> object:
+    """None for a damaged line. A crash may cut one in the middle of a character, whereas a line
+    in another encoding is whole, and an error."""
+    try:
+        return parse_json(decode(data, name))
+    except InputError:
+        if parse_json(data.decode(errors="replace")) is None:
+            return None
+        raise
 
 
 def _lines(stream: BinaryIO, offset: int, name: str) -> Iterator[tuple[int, bytes]]:

@@ -96,11 +96,11 @@ def backfill(
     ] = None,
     **options: Unpack[BackfillOptions],
 ) -> Reply:
-    from omni_recall.cli.backfill_report import describe
+    from omni_recall.cli.backfill_report import describe, failures
 
     report = call.memory.backfill(source, **options)
-    for failure in report["failed"]:
-        call.notice(failure["cause"])
+    for line in failures(report):
+        call.notice(line)
     read_none = bool(report["failed"]) and not (report["files"] or report["unchanged"])
     return Reply(report, describe(report, call.memory.settings), FAILED if read_none else 0)
 
