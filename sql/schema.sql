@@ -82,6 +82,8 @@ create table if not exists public.omni_uses (
   uses int,
   used_at timestamptz
 );
+-- The opening reads the uses of notes, which those of turns and chunks far outnumber.
+alter table public.omni_uses add column if not exists of_note boolean not null default true;
 
 -- Opaque keys that stand for what must not come back, such as the ids of purged rows.
 create table if not exists public.omni_tombstones (key text collate "C" primary key);
@@ -539,7 +541,7 @@ begin
     where document is null and category = 'preference';
   create index if not exists memories_captured on public.memories (state, created_at, seq)
     where kind = 'captured';
-  create index if not exists omni_uses_time on public.omni_uses (used_at);
+  create index if not exists omni_uses_time on public.omni_uses (used_at) where of_note;
 
   -- Captured turns outnumber everything else, so what leaves them out must not have to pass them.
   create index if not exists memories_listed_time on public.memories (created_at, seq)

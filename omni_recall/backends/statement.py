@@ -16,7 +16,7 @@ _ONLY = {
     "entries": "(t.document is null or t.position = 0) and {listed}",
     "documents": "t.document is not null and t.position = 0",
     "preferences": "t.document is null and t.category = 'preference'",
-    "used": "t.uid in (select uid from omni_uses order by used_at desc limit 300)",
+    "used": "t.uid in (select uid from omni_uses where of_note order by used_at desc limit 300)",
     "capsules": "t.unlock_at is not null",
     "unindexed": "t.terms is null",
     "new": "t.terms is null and t.fingerprint is null",
@@ -53,6 +53,7 @@ class Statement(ABC):
     text_bytes: str
     json_array: str
     no_vectors: str
+    as_time: str  # follows a time that was bound as text
     listed: str  # not a captured turn; a null kind passes
 
     def __init__(self) -> None:
@@ -196,9 +197,13 @@ class Statement(ABC):
             f"({self.bind(uid)}, {use.times:d}, {self.bind(time_text(use.last))})"
             for uid, use in sorted(uses.items())
         )
+        of_note = "exists (select 1 from memories t where t.uid = v.column1 and t.kind = 'note')"
         return (
-            f"insert into omni_uses values {rows} on conflict (uid) do update "
-            "set uses = omni_uses.uses + excluded.uses, used_at = excluded.used_at"
+            f"insert into omni_uses select column1, column2, column3{self.as_time}, {of_note} "
+            # Without a `where`, SQLite reads `on` as a join's.
+            f"from (values {rows}) v where true on conflict (uid) do update "
+            "set uses = omni_uses.uses + excluded.uses, used_at = excluded.used_at, "
+            "of_note = excluded.of_note"
         )
 
 

@@ -47,10 +47,12 @@ class Bookmark:
             self.place = self._read("bookmark")
         self._threads: dict[str, Discretion] = {}
         self._only_thread: str | None = None
+        self.lacks_discretion = False  # as a bookmark of format 1 does
 
     def take_up(self, transcript: Transcript) -> None:
         """Loads the discretion of each conversation that these turns continue."""
         saved = self._read("discretion") if self._is_kept and transcript.turns else None
+        self.lacks_discretion = bool(self.place and transcript.turns and not saved)
         for name, fields in json.loads(saved or "{}").items():
             self._threads[name] = Discretion(**fields)
         if self._path:

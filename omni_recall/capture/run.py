@@ -4,6 +4,7 @@ stores notes and exchanges."""
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
 
@@ -47,12 +48,17 @@ def capture(workspace: Workspace, source: Path | bytes, options: Options) -> Cap
     else:
         transcript = read_transcript(source, bookmark.place, options.encoding)
     bookmark.take_up(transcript)
+    undated_identity = partial(wording_key, "reply", str(path or options.follows))
+    if path and bookmark.lacks_discretion:
+        read = read_transcript(path, None, options.encoding).turns
+        read = list(takewhile(transcript.turns[0].__ne__, read))
+        screen(read, identities(read, from_file=True), bookmark.discretion, undated_identity)
+        bookmark.note(read)
     # Before the screening, which changes the discretion.
     earlier = [
         replace(turn, text="") if bookmark.discretion(turn).withholding else turn
         for turn in transcript.earlier
     ]
-    undated_identity = partial(wording_key, "reply", str(path or options.follows))
     known_as = identities(transcript.turns, from_file=bool(path))
     if options.follows and not path:
         if options.live:

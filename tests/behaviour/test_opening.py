@@ -2,6 +2,7 @@ import pytest
 
 from omni_recall.agents.budget import fitted
 from tests.agents.agent import repository
+from tests.captured import exchange
 from tests.conftest import ENGINES, PERSISTENT, on
 from tests.helpers import contents, lines
 
@@ -43,6 +44,17 @@ def test_the_opening_is_chosen_by_worth(memory, clock):
         "Zebra crossings are often needed",
     ]
     assert len(shown) > 100 and not {"Faded", "Theirs", "Ann: hello"} & set(shown)
+
+
+@on(*ENGINES)
+def test_uses_of_turns_do_not_crowd_out_a_note_that_was_used(memory, clock):
+    memory.sync("Zebra crossings are often needed")
+    clock.advance(days=700)
+    memory.import_file(lines(*(f"Lunch{n}" for n in range(160))))
+    memory.fetch("zebra")
+    memory.import_file(lines(*(t for n in range(310) for t in exchange(n, f"Okapi {n}", "Ok"))))
+    assert len(memory.fetch("okapi", limit=310, threshold=0)) == 310
+    assert opened(memory)[0] == "Zebra crossings are often needed"
 
 
 @on(*ENGINES)

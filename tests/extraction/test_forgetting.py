@@ -4,6 +4,9 @@ import shutil
 
 import pytest
 
+from omni_recall.backends.engine import Changes
+from omni_recall.capture.transcripts import read_transcript
+from omni_recall.records import digest
 from tests.agents.agent import Conversation
 from tests.captured import ALLOW
 from tests.conftest import PERSISTENT, on
@@ -169,6 +172,17 @@ def test_what_was_off_the_record_stays_so_in_a_copy_without_the_request(memory, 
     memory.backfill(path)
     memory.capture(talk(tmp_path, "Feed the orca too", conversation=conversation).transcript)
     assert not visible(memory)
+
+
+@on("memory")
+def test_off_the_record_holds_past_a_bookmark_of_format_1(memory, tmp_path):
+    conversation = talk(tmp_path, "Fix the orca test", "Off the record from now on.")
+    path = conversation.transcript
+    bookmark = {f"bookmark {digest(f'{path} shop False')}": read_transcript(path).bookmark}
+    memory._workspace.engine.commit(Changes(meta=bookmark))
+    talk(tmp_path, "Feed the walrus now", "Back on the record. Go on", conversation=conversation)
+    memory.capture(path, scope="shop")
+    assert visible(memory) == "User: Back on the record. Go on Assistant: Understood: Go."
 
 
 @on("memory")

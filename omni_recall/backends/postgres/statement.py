@@ -14,6 +14,7 @@ from omni_recall.vectors import Vectors
 class PostgresStatement(Statement):
     text_bytes = "octet_length(t.content)"
     json_array = "json_build_array"
+    as_time = "::timestamptz"
     no_vectors = "t.embedding is null"
     listed = "t.kind is distinct from 'captured'"
 

@@ -25,6 +25,7 @@ class SqliteStatement(Statement):
     text_bytes = "length(cast(t.content as blob))"
     json_array = "json_array"
     no_vectors = "t.passages = 0"
+    as_time = ""
     listed = "t.kind is not 'captured'"
 
     def _placeholder(self, name: str) -> str:
@@ -209,7 +210,8 @@ create index memories_important on memories
 create index memories_preferences on memories
   (kind, scope, state, coalesce(importance, 0.5), created_at)
   where document is null and category = 'preference';
-create index omni_uses_time on omni_uses (used_at)
+alter table omni_uses add column of_note integer not null default 1;
+create index omni_uses_time on omni_uses (used_at) where of_note
 """
 
 # It holds all that counting and listing conversations needs, so neither visits the rows.

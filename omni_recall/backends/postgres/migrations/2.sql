@@ -359,7 +359,8 @@ create index if not exists memories_preferences on public.memories
   where document is null and category = 'preference';
 create index if not exists memories_captured on public.memories (state, created_at, seq)
   where kind = 'captured';
-create index if not exists omni_uses_time on public.omni_uses (used_at);
+alter table public.omni_uses add column if not exists of_note boolean not null default true;
+create index if not exists omni_uses_time on public.omni_uses (used_at) where of_note;
 
 -- Captured turns outnumber everything else, so what leaves them out must not have to pass them.
 create index if not exists memories_listed_time on public.memories (created_at, seq)
