@@ -68,10 +68,14 @@ def test_a_read_only_home_is_read(open_memory, home, tmp_path, variables, state)
         prompt = {
             "session_id": "s",
             "cwd": str(tmp_path),
-            "prompt": "Which port does staging listen on?",
+            "prompt": "Which port does staging listen on? My password is Tr0ub4dor&3",
         }
         hook = [*AS_ORDINARY_USER, *COMMAND, "hook", "prompt"]
         assert "8081" in subprocess.run(hook, input=json.dumps(prompt), **options).stdout
+        start = json.dumps(prompt | {"source": "compact", "transcript_path": "s.jsonl"})
+        assert (
+            "8081" in subprocess.run([*hook[:-1], "session-start"], input=start, **options).stdout
+        )
     assert sorted(protected.rglob("*")) == before
     subprocess.run(["chmod", "-R", "u+w", home], check=True)
 

@@ -13,7 +13,7 @@ from omni_recall.agents.hooks.payload import Payload
 from omni_recall.api.memory import Memory
 from omni_recall.capture.tail import tail
 from omni_recall.capture.transcripts.injected import without_injected
-from omni_recall.errors import InputError
+from omni_recall.errors import InputError, ReadOnlyError
 from omni_recall.text.private import without_private
 from omni_recall.text.redaction import find_secrets
 
@@ -43,7 +43,8 @@ def catch_up(memory: Memory, payload: Payload, conversation: Conversation) -> No
     """After a compaction: waits for the capture that began before it, or takes what that missed.
     The client is waiting too, so a conversation that was never captured is left to `stop`."""
     if transcript := payload.transcript:
-        with suppress(TimeoutError, InputError), conversation.capturing(transcript, _PATIENCE):
+        failures = OSError, InputError, ReadOnlyError  # the opening is still worth showing
+        with suppress(*failures), conversation.capturing(transcript, _PATIENCE):
             if conversation.own():
                 scope = conversation.scope_of(transcript, memory.project[0])
                 conversation.add_own(memory.capture(transcript, scope=scope))

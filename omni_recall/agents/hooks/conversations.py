@@ -33,8 +33,9 @@ class Conversation:
 
     def keep_discretion(self, discretion: Discretion) -> None:
         if self._discretion:
-            self._make_folder()
-            write_atomically(self._discretion, json.dumps(asdict(discretion)))
+            with suppress(OSError):  # in a read-only home, nothing is captured either
+                self._make_folder()
+                write_atomically(self._discretion, json.dumps(asdict(discretion)))
 
     def shown(self) -> set[str]:
         return set(_words(self._shown))
