@@ -123,6 +123,8 @@ def judged(stores: Sequence[list[Arrival]], mode: Mode) -> Iterator[list[Judged]
                 )
                 near = _neighbours(record, known, mode)
                 rows = subjects.compare(record, near, [False] * len(near), calibration)
+                if any(subjects.mode_of(row) != mode for row in rows):
+                    continue  # a text in mixed scripts, which the other weights judge
                 ended = relation == "correction" and known[0] in near
                 found.append(Judged(relation, rows, near.index(known[0]) if ended else None))
         yield found

@@ -54,6 +54,13 @@ _CHANGE = re.compile(
     r"|(?:up|down|back|cut|lowered) to)\b"
     r"|更正|不再|现在|以后|已|[改换搬迁涨降][到为成用]|调[到整]|升级|推迟|取消"
 )
+# How extracted notes and standing rules open, whatever their subject.
+_OPENER = re.compile(
+    r"(?:(?:user|assistant): |(?:用[户戶]|助手)：)?"
+    r"(?:(?:from now on|going forward|in future),? "
+    r"|(?:以[后後]|今[后後]|[从從][现現]在(?:[开開]始|起))，?)?",
+    re.IGNORECASE,
+)
 # What happened stays true, whatever happens next.
 _EVENT = re.compile(
     r"\b(?:was|were|had|went|took|got|did|yesterday|today|ago)\b|^(?:\w+ )?\w{3,}ed\b|了|[今昨]天"
@@ -83,6 +90,11 @@ class Wording:
     def template(self) -> str:
         """The text without its numbers, weekdays and negations."""
         return _VALUE.sub("", self.text)
+
+    @cached_property
+    def after_opener(self) -> Wording | None:
+        rest = _OPENER.sub("", self._written, count=1)
+        return None if rest == self._written else Wording(rest)
 
     @cached_property
     def numbers(self) -> set[str]:
@@ -127,6 +139,14 @@ class Wording:
         verbs = _ONE_OF_MANY.findall(self.text)
         return bool(verbs) and verbs == _ONE_OF_MANY.findall(other.text)
 
+    def shares_only_an_opener(self, other: Wording) -> bool:
+        """That alone brings two short texts near, in their words and in their vectors."""
+        first, second = self.after_opener, other.after_opener
+        if not (first and second) or first.announces_change or second.announces_change:
+            return False
+        # One Chinese character says too little.
+        return all(len(term) == 1 for term in first.terms.keys() & second.terms.keys())
+
     def restates(self, older: Wording) -> bool:
         """Repeats it with a change."""
         if self.text == older.text or not self.is_worded_like(older):
@@ -162,7 +182,8 @@ def confidences(
         elif own.is_long and wording.is_long and not own.is_worded_like(wording):
             found.append(0.0)  # long texts on one subject are all alike
         else:
-            found.append(confidence(features, WEIGHTS[mode_of(features)]))
+            most = FAINT if own.shares_only_an_opener(wording) else 1.0
+            found.append(min(most, confidence(features, WEIGHTS[mode_of(features)])))
     return found
 
 

@@ -185,3 +185,19 @@ def test_a_doubtful_candidate_is_not_proposed_for_merging(open_shell):
     shell.run("store", "--type", "context", "The cache backend is Redis")
     held = shell.run("store", "--type", "context", "The cache backend is Valkey")
     assert held.returncode == 3 and '--merge-ids "m-' not in held.stdout
+
+
+@on("memory")
+@pytest.mark.parametrize(
+    "rules",
+    [
+        ["User: From now on, answer in French.", "User: From now on, never push to main."],
+        ["用户：以后都用中文回答", "用户：以后不要直接推送到主分支"],
+    ],
+)
+def test_rules_that_only_open_alike_do_not_correct_each_other(memory, rules):
+    changed = rules[0].replace("French", "German").replace("中文", "英文")
+    memory.import_file(
+        "\n".join(json.dumps({"content": r, "kind": "note"}) for r in [*rules, changed]).encode()
+    )
+    assert corrected(memory.fetch()) == {rules[0]: changed}
