@@ -7,7 +7,7 @@ from functools import partial
 
 from omni_recall.backends.engine import Changes, Filter
 from omni_recall.capture import identity
-from omni_recall.capture.privacy.screening import Heard
+from omni_recall.capture.privacy.screening import WITHHELD, Heard
 from omni_recall.capture.rows import Rows
 from omni_recall.capture.transcripts import Turn
 from omni_recall.capture.trimming import ends, replys_words, users_words
@@ -46,6 +46,9 @@ def exchanges_of(heard: Sequence[Heard]) -> list[Exchange]:
     found: dict[str, Exchange] = {}
     for each in heard:
         id = identity.exchange_id(each.opened_by)
+        if found and each.opened_by == WITHHELD and not each.turn.text:
+            # Such turns all have one id, but must keep their places: a "yes" may follow.
+            id = next(reversed(found))
         found.setdefault(id, Exchange(id)).heard.append(each)
     return list(found.values())
 

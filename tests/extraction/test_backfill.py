@@ -193,6 +193,20 @@ def test_a_request_to_forget_reaches_what_is_backfilled_with_it_or_later(memory,
     assert memory.fetch("allergic to peanuts", threshold=0) == []
 
 
+def test_a_yes_after_a_second_withheld_exchange_accepts_nothing_older(memory, tmp_path):
+    def notes(name, *texts):
+        messages = [
+            {"role": ("user", "assistant")[place % 2], "content": text}
+            for place, text in enumerate(texts)
+        ]
+        return memory.backfill(write(tmp_path / name, lines(messages)), dry_run=True)["notes"]
+
+    withheld = ("Don't remember this: I am tired.", "Shall we stop for today?")
+    proposal = ("which database?", "Shall we use Postgres for the orders service?")
+    assert notes("a.json", *withheld, *proposal, "yes, do that") == 1
+    assert notes("b.json", *withheld, *proposal, *withheld, "yes, do that") == 0
+
+
 def test_it_stands_still_while_another_call_goes_first(memory, shop, tmp_path, monkeypatch):
     monkeypatch.setattr(precedence, "HEAD_START_SECONDS", 60)
     path = write(tmp_path / "a.jsonl", claude("a", (shop, 1, "why is it slow")))
