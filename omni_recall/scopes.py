@@ -59,6 +59,12 @@ def worktrees(root: Path) -> list[Path]:
     return [Path(os.path.normpath(file.parent / _text(file).strip())).parent for file in pointers]
 
 
+def worktree_scopes(folder: Path) -> list[str]:
+    """What its project's worktrees are known as once they have been removed."""
+    root = project_root(folder)
+    return list(map(folder_scope, worktrees(root))) if root else []
+
+
 def project_names(root: Path) -> tuple[str, ...]:
     """Every name of the git project that is checked out at `root`, the present one first."""
     return tuple(dict.fromkeys(_names(root, _LONGEST_CLONE_CHAIN)))

@@ -636,7 +636,7 @@ class Memory:
         place = self._to_write(scope)
         options = Options(place, self._origin, False, False, None, follows)
         paused = self._pauses(place).is_paused()
-        options = replace(options, exchanges=True, live=True, paused=paused)
+        options = replace(options, exchanges=True, live=True, paused=paused, project=self.project)
         report, exchanges = capture(self._workspace, source, options)
         return [*exchanges, *(item["id"] for item in report["memories"])]
 
@@ -663,11 +663,11 @@ class Memory:
 
     def pause(self) -> bool:
         """Turns the hooks off for this project. Returns whether they were on."""
-        return self._pauses().pause(self._workspace.clock())
+        return self._pauses(*scopes.worktree_scopes(self._cwd)).pause(self._workspace.clock())
 
     def resume(self) -> bool:
         """Returns whether the hooks were off. What was said meanwhile is never kept."""
-        return self._pauses().resume(self._workspace.clock())
+        return self._pauses(*scopes.worktree_scopes(self._cwd)).resume(self._workspace.clock())
 
     def is_paused(self) -> bool:
         return self._pauses().is_paused()

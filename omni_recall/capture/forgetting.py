@@ -41,6 +41,19 @@ def said_so_far(
     return keys
 
 
+def originals(workspace: Workspace, turns: Sequence[Turn]) -> set[str]:
+    """The identities that these turns had in the conversation that a fork copied them from."""
+    copies = {(turn.copied_from, turn.role, turn.text) for turn in turns if turn.copied_from}
+    stored = provenance.rows_of(workspace, sorted({name for name, _, _ in copies}))
+    paths = {row.metadata.get("transcript") for rows in stored.values() for row in rows}
+    return {
+        identity
+        for said in (_turns(Path(str(path))) for path in paths if path)
+        for turn, identity in zip(said, identities(said, from_file=True), strict=True)
+        if (turn.conversation, turn.role, turn.text) in copies
+    }
+
+
 def _turns(path: Path) -> list[Turn]:
     with suppress(InputError, OSError):  # then no hook or backfill can read it either
         if path.is_file():

@@ -17,4 +17,5 @@ class Options:
     exchanges: bool = False  # a hook or `backfill`, which keep those too and observe pauses
     live: bool = False  # a hook, whose turns have just been said
     paused: bool = False  # nothing that this run reads is ever to be kept
+    project: tuple[str, ...] = ()  # its other names, under which it may have been paused
     since: datetime | None = None  # earlier turns are passed over

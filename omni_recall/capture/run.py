@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from omni_recall.capture.bookmarks import Bookmark
 from omni_recall.capture.exchanges import ExchangeKeeper, exchanges_of
+from omni_recall.capture.forgetting import originals
 from omni_recall.capture.identity import identities, retraction_key, taken, wording_key
 from omni_recall.capture.notes import NoteKeeper
 from omni_recall.capture.options import Options
@@ -117,6 +118,8 @@ def _read_earlier(path: Path, threads: set[str], options: Options) -> set[str]:
 def _take_back(workspace: Workspace, screened: Screened, options: Options) -> None:
     erased = 0
     if screened.retracted:
+        taken_back = (each.turn for each in screened.heard if each.identity in screened.retracted)
+        screened.retracted |= originals(workspace, list(taken_back))
         erased = retrying(partial(erase_turns, workspace, options.scope, screened.retracted))
     hidden = _hide_facts(workspace, screened)
     if erased or hidden:
@@ -137,7 +140,7 @@ def _permitted(workspace: Workspace, screened: Screened, options: Options) -> li
     names = {name for each in screened.heard for name in (each.identity, each.opened_by)}
     keys = retrying(partial(taken, workspace, [*map(retraction_key, names)]))
     barred = screened.retracted | {name for name in names if retraction_key(name) in keys}
-    pauses = Pauses(workspace.settings.storage.data_folder, [options.scope])
+    pauses = Pauses(workspace.settings.storage.data_folder, [options.scope, *options.project])
     paused = pauses.all() if options.exchanges else []
 
     def was_paused(turn: Turn) -> bool:

@@ -7,7 +7,7 @@ import pytest
 from omni_recall.backends.engine import Changes
 from omni_recall.capture.transcripts import read_transcript
 from omni_recall.records import digest
-from tests.agents.agent import Conversation
+from tests.agents.agent import Conversation, git, repository
 from tests.captured import ALLOW
 from tests.conftest import PERSISTENT, on
 from tests.helpers import configure, exported, files_holding, lines
@@ -150,6 +150,41 @@ def test_codex_forks_that_date_their_copies_anew_do_not_bring_it_back(
         memory.capture(rollout(tmp_path, name, *said, parent=parent))
         prompts.append(own[1])
     assert "walrus" not in visible(memory) and visible(memory).count("User: Rename") == 2
+
+
+@on("memory")
+def test_a_codex_fork_takes_back_what_it_copied(memory, tmp_path, clock):
+    memory.capture(rollout(tmp_path, "a", (clock(), RULE)))
+    clock.advance(minutes=1)
+    copied = clock(), RULE
+    clock.advance(minutes=1)
+    memory.capture(
+        rollout(tmp_path, "b", copied, (clock(), "Forget what I just said."), parent="a")
+    )
+    assert not exported(memory)
+
+
+@on("memory")
+def test_lines_that_are_written_again_are_the_same_turns(memory, tmp_path):
+    path = talk(tmp_path, "Feed the walrus now", "Fix the orca test").transcript
+    memory.forget(memory.capture(path)[0], purge=True)
+    path.write_bytes(2 * path.read_bytes())
+    memory.backfill(path)
+    assert visible(memory) == "User: Fix the orca test Assistant: Understood: orca."
+
+
+def test_a_pause_outlasts_a_new_remote_and_a_removed_worktree(open_memory, tmp_path, clock):
+    shop, branch = repository(tmp_path / "shop"), tmp_path / "branch"
+    git(shop, "worktree", "add", "-q", branch)
+    memory = open_memory(cwd=shop, OMNI_RECALL_PROVIDER="none")
+    memory.pause()
+    paths = [rollout(folder, "a", (clock(), RULE)) for folder in (shop, branch)]
+    memory.resume()
+    paths[1] = paths[1].move_into(tmp_path)
+    git(shop, "worktree", "remove", branch)
+    git(shop, "remote", "add", "origin", "https://example.com/me/shop.git")
+    assert [memory.backfill(path)["conversations"] for path in paths] == [1, 1]
+    assert not exported(memory)
 
 
 @on("memory")

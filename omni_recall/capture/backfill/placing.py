@@ -84,6 +84,15 @@ class Placer:
             return remote
         return names[0]
 
+    def other_names(self, transcript: Outline) -> tuple[str, ...]:
+        """Those that its project may have had when it happened."""
+        folder = transcript.folder
+        if folder is None or not folder.is_absolute():
+            return ()
+        if os.path.isdir(folder):
+            return self._names(folder)
+        return (scopes.folder_scope(folder), *self._names(self._worktrees.get(folder, folder)))
+
     def _scope_of_gone(self, folder: Path, remote: str | None) -> str:
         # A path from another system, such as C:\shop, must not be looked for from here.
         around = (folder, *folder.parents) if folder.is_absolute() else ()

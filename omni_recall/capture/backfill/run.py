@@ -72,11 +72,12 @@ class Backfill:
         for each in pacer.through(outlines):
             with self._noting_failure(each.path):
                 if each.conversations:
-                    scope = placer.scope_of(each)
-                    if Pauses(self._workspace.settings.storage.data_folder, [scope]).is_paused():
+                    scope, names = placer.scope_of(each), placer.other_names(each)
+                    pauses = Pauses(self._workspace.settings.storage.data_folder, [scope, *names])
+                    if pauses.is_paused():
                         paused.add(scope)
                         continue
-                    self._capture(each.path, scope)
+                    self._capture(each.path, scope, names)
                     by_scope[scope] += len(each.conversations - conversations)
                     conversations |= each.conversations
                 self._finish(each.path)
@@ -118,8 +119,8 @@ class Backfill:
                     outlines.append(outline(path, self._since))
         return outlines
 
-    def _capture(self, path: Path, scope: str) -> None:
-        options = replace(self._options, scope=scope)
+    def _capture(self, path: Path, scope: str, names: tuple[str, ...]) -> None:
+        options = replace(self._options, scope=scope, project=names)
         found = retrying(partial(extract, self._workspace, path, options))
         self._report["exchanges"] += found.get("exchanges", 0)
         self._report["notes"] += len(found["memories"])

@@ -4,6 +4,7 @@ import hashlib
 import json
 from collections.abc import Iterator
 from dataclasses import replace
+from datetime import datetime
 from typing import BinaryIO
 
 from omni_recall import feedback
@@ -61,7 +62,7 @@ def read_lines(stream: BinaryIO, name: str, origin: str, bookmark: Json) -> Tran
                 damaged += 1
             continue
         reader.read(line, offset)
-    entries = reader.entries
+    entries = _without_repeats(reader.entries)
     if end and not read and not entries and not reader.knows_format:
         raise InputError(f"{name} is not a transcript in a known format. {KNOWN_FORMATS}")
     if damaged:
@@ -71,6 +72,14 @@ def read_lines(stream: BinaryIO, name: str, origin: str, bookmark: Json) -> Tran
     new = [replace(entry.turn, offset=entry.offset) for entry in entries if entry.offset >= read]
     earlier = [entry.turn for entry in entries if entry.offset < read]
     return Transcript(new, json.dumps(mark), earlier[-1:] if new else [], checkout_of(first_line))
+
+
+def _without_repeats(entries: list[Entry]) -> list[Entry]:
+    """A client may write its earlier lines again, with the same ids and times."""
+    first: dict[tuple[str, datetime | None], Entry] = {}
+    for entry in entries:
+        first.setdefault((entry.turn.key, entry.turn.time), entry)
+    return list(first.values())
 
 
 class _LineReader:
