@@ -29,6 +29,7 @@ def captured_sets(folder: Path, projects: Sequence[Corpus]) -> Iterator[Corpus]:
         yield _prompted(replace(corpus, questions=corpus.questions + strays))
     every = [_work(work) for work in works("tuning")]
     crowd = _crowd()
+    off_topic = [Question(text, [], "") for text in public_sets.off_topic("tuning")]
     for number, work in enumerate(every):
         others = [turn for other in every if other is not work for turn in other.memories]
         stores = [
@@ -43,7 +44,7 @@ def captured_sets(folder: Path, projects: Sequence[Corpus]) -> Iterator[Corpus]:
         ]
         for corpus in stores:
             yield replace(corpus, questions=[each for each in corpus.questions if each.evidence])
-            yield _prompted(corpus)
+            yield _prompted(replace(corpus, questions=corpus.questions + off_topic[number::4]))
 
 
 def _prompted(corpus: Corpus) -> Corpus:

@@ -65,10 +65,10 @@ LEAST_SILENT_BY_GROUP = {
     # A prompt meets every kind at once, and each adds to its chance of bringing something.
     **dict.fromkeys(("longmemeval, as prompts", "manual, as prompts", "3 pages, as prompts"), 0.97),
     "chats": 0.75,
-    "chats, as prompts": 0.9,
-    "brief chats, as prompts": 0.75,
+    "chats, as prompts": 0.94,
+    "brief chats, as prompts": 0.9,
     # New work in a project is near its old work, and a line too many costs less than a dead end.
-    **dict.fromkeys(_WORK, 0.55),
+    **dict.fromkeys(_WORK, 0.62),
 }
 # Losses count for more where silence comes cheaply, and in the stores that users live in.
 LOSS_COSTS = {"locomo, no names asked": 3.0, "3 notes": 3.0, "15 notes": 2.0}
@@ -212,7 +212,10 @@ def _fit_cut(data: Sequence[Example], signals: dict[str, float]) -> Cut:
 
     weights = np.zeros(features.shape[1])
     # Below 0, the last weight, of the lag, would reverse the order.
-    bounds = [(None, None)] * (len(weights) - 1) + [(0, None)]
+    # Nor may the exchanges' chance level fall with size: a year has far more than any set.
+    names = list(data[0].searches[0].chance_features)
+    rising = ("store size", "large store") if data[0].kind is Kind.CAPTURED else ()
+    bounds = [(0 if name in rising else None, None) for name in names] + [(0, None)]
     raised = dict.fromkeys(answering, 1.0)
     for step in range(_ROUNDS):
         weights = minimize(loss, weights, jac=True, method="L-BFGS-B", bounds=bounds).x
@@ -223,7 +226,6 @@ def _fit_cut(data: Sequence[Example], signals: dict[str, float]) -> Cut:
             factor = max(1 / raised[group], np.exp(3 * shortfall * (1 - step / _ROUNDS)))
             raised[group] *= factor
             stakes[[place for places in by_example.values() for place in places]] *= factor
-    names = list(data[0].searches[0].chance_features)
     return Cut(_named(names, weights[:-1]), round(float(weights[-1]), 2))
 
 

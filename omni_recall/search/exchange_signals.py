@@ -23,11 +23,6 @@ from omni_recall.text.traits import Trait
 _FULL_PROMPT, _FULL_EXCHANGE = 12, 30  # terms
 _MOST_REREAD, _REREAD, _REREAD_PROMPT = 6, 500, 300  # exchanges, and characters of each
 _CROWD, _FOLLOWING = 5, 2  # exchanges
-_QUESTION = re.compile(
-    r"^\W*(?:wh(?:at|y|ich|ere|en|o)|how|did|do|does|is|are|was|were|have|any)(?:'?s|n'?t)?\b"
-    r"|[?？]\s*$|什么|啥|多[少久]|哪|几|吗|来着",
-    re.IGNORECASE,
-)
 # The user expects an earlier conversation to hold the answer.
 _LOOKS_BACK = re.compile(
     r"\b(?:did(?:n'?t)? (?:we|i|you)|(?:have|had|were|do|are)(?:n'?t)? we"
@@ -95,14 +90,13 @@ class ExchangeEvidence(Evidence):
         return signals
 
     def chance_features(self) -> dict[str, float]:
-        text = simplified(self.query.text)
+        assert self.threads
         fifth_best = np.sort(self.words)[::-1][:_CROWD][-1]
         return super().chance_features() | {
-            "question": float(bool(_QUESTION.search(text))),
-            "looks back": float(bool(_LOOKS_BACK.search(text))),
+            # Prompts to a coding agent often bear on its earlier work, and seldom on other chats.
+            "coding store": float(self.threads.session_best(self.has(Trait.CODE)).mean()),
+            "looks back": float(bool(_LOOKS_BACK.search(simplified(self.query.text)))),
             "crowd words": float(fifth_best),
-            # High in a store that is about the query's field, as a project's conversations are.
-            "usual meaning": float(np.median(self.meaning)),
         }
 
 

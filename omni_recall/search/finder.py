@@ -6,7 +6,7 @@ Notes, turns, exchanges and chunks are scored apart, each against its own chance
 from collections.abc import Callable, Container, Iterator, Sequence, Set
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
-from itertools import chain, islice
+from itertools import chain, groupby, islice
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +15,7 @@ from omni_recall.backends.candidates import Candidates, Probe
 from omni_recall.backends.engine import Filter, Read, Searchable
 from omni_recall.embeddings.second_model import SecondModel
 from omni_recall.exchanges import turn_ids, whole
-from omni_recall.records import Hit, Kind, Record, Store
+from omni_recall.records import GLOBAL_SCOPE, Hit, Kind, Record, Store
 from omni_recall.search import rerank, scoring
 from omni_recall.search.calibration import Calibration, Scale
 from omni_recall.search.corrections import RELATED
@@ -128,21 +128,21 @@ def find(engine: Searchable, filters: Sequence[Filter], request: Request) -> lis
 
 
 def gather(engine: Searchable, filters: Sequence[Filter], request: Request) -> list[Evidence]:
-    """For each query, the evidence for each kind that has any."""
-    by_kind = {kind: _of_kind(filters, kind) for kind in Kind}
+    """For each query, the evidence from each pool of rows that has any."""
+    pools = [(kind, pool) for kind in Kind for pool in _pools(filters, kind)]
     queries = [read_query(text, request.now) for text in request.queries]
     scales = [_scale(query, request) for query in queries]
     searches = [
         (where, _probe(query, scale, request, kind))
         for query, scale in zip(queries, scales, strict=True)
-        for kind in Kind
-        for where in by_kind[kind]
+        for kind, pool in pools
+        for where in pool
     ]
     answers = iter(engine.candidates(searches))
     found: list[Evidence] = []
     for query, scale in zip(queries, scales, strict=True):
-        for kind in Kind:
-            candidates = _pooled([next(answers) for _ in by_kind[kind]])
+        for kind, pool in pools:
+            candidates = _pooled([next(answers) for _ in pool])
             if request.left_out:
                 candidates = _without(candidates, kind, request.left_out)
             if candidates.rows and kind is Kind.CAPTURED:
@@ -152,13 +152,19 @@ def gather(engine: Searchable, filters: Sequence[Filter], request: Request) -> l
     return found
 
 
-def _of_kind(filters: Sequence[Filter], kind: Kind) -> list[Filter]:
-    """Only memories are of every kind. Profiles and instructions are notes."""
-    return [
+def _pools(filters: Sequence[Filter], kind: Kind) -> list[list[Filter]]:
+    """The filters whose rows of this kind are scored together."""
+    # Only memories are of every kind. Profiles and instructions are notes.
+    pool = [
         replace(where, kinds=(kind,))
         for where in filters
         if kind in (where.kinds or Kind) and (kind is Kind.NOTE or where.store is Store.MEMORIES)
     ]
+    if kind is not Kind.CAPTURED or not pool or not (scopes := pool[0].scopes):
+        return [pool]
+    # Years of exported chats, which are global, must not drown a project's own conversations.
+    apart = groupby(sorted(scopes), GLOBAL_SCOPE.__eq__)
+    return [[replace(pool[0], scopes=list(some))] for _, some in apart]
 
 
 def _without(candidates: Candidates, kind: Kind, ids: Set[str]) -> Candidates:

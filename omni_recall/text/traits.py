@@ -18,6 +18,7 @@ class Trait(IntFlag):
     NAME = 32  # holds a proper name or a title
     NUMBER = 64
     USER = 128  # is about the user: "I …", "The user …"
+    CODE = 256  # quotes code, or names a file or a variable
 
 
 FIRST_PERSON = re.compile(r"\b(?:i|im|ive|my|me|we|our)\b|我", re.IGNORECASE | re.ASCII)
@@ -41,6 +42,7 @@ _MARKS = {
         r"|[昨今明前后][天晚年]|周[一二三四五六日末]|星期|[上下]周|个月|最近|\d[年月日号点]",
         re.IGNORECASE | re.ASCII,
     ),
+    Trait.CODE: re.compile(r"`|[A-Za-z]_[A-Za-z]|[a-z]/[\w-]{1,40}\.[a-z]{1,4}\b|[a-z]\(\)"),
     Trait.NAME: re.compile(r"[a-z] [\"“]?[A-Z]\w|《"),
     Trait.NUMBER: re.compile(
         # Not "one", 一 or 二, which are more often parts of other words and phrases than amounts.
