@@ -1,5 +1,6 @@
 """Stores of captured exchanges to fit on: chats about people's lives, and coding work."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import count, islice
@@ -16,6 +17,7 @@ from omni_recall.exchanges import ASSISTANT, USER, turn_ids
 from omni_recall.records import Kind, digest
 
 _TIME = "2026-01-01T00:00:00Z"
+_CODE_MARK = re.compile(r"[`_/]|\(\)|--|(?<=[a-z])\.(?=[a-z])")
 _BRIEF = 300  # characters
 _CROWD, _EXCHANGES_A_CONVERSATION = 3000, 15
 
@@ -27,6 +29,9 @@ def captured_sets(folder: Path, projects: Sequence[Corpus]) -> Iterator[Corpus]:
     yield from (replace(corpus, questions=corpus.questions + strays[::4]) for corpus in chats)
     for corpus in (*chats, *map(_brief, chats)):
         yield _prompted(replace(corpus, questions=corpus.questions + strays))
+    for number, corpus in enumerate(few for each in chats for few in _few_chats(each)):
+        yield corpus
+        yield _prompted(replace(corpus, questions=corpus.questions + strays[number % 8 :: 8]))
     every = [_work(work) for work in works("tuning")]
     crowd = _crowd()
     off_topic = [Question(text, [], "") for text in public_sets.off_topic("tuning")]
@@ -35,7 +40,8 @@ def captured_sets(folder: Path, projects: Sequence[Corpus]) -> Iterator[Corpus]:
         stores = [
             work,
             _wordy(work, crowd[1 + 2 * number :: 8]),
-            *_single_conversations(work),
+            *_single_conversations(work, "one conversation"),
+            *_single_conversations(_plain(work), "one plain conversation"),
             replace(work, group="work among other work", memories=others + work.memories),
             replace(
                 work, group="work among chats", memories=chats[number % 2].memories + work.memories
@@ -71,6 +77,22 @@ def _brief(chats: Corpus) -> Corpus:
     return replace(chats, group="brief chats", memories=turns, questions=questions)
 
 
+def _few_chats(chats: Corpus) -> Iterator[Corpus]:
+    """Small stores: the conversations that three questions need."""
+    for start in range(0, len(chats.questions), 3):
+        questions = chats.questions[start : start + 3]
+        wanted = {id for question in questions for id in question.evidence}
+        sources = {turn.source for turn in chats.memories if turn.id in wanted}
+        turns = [turn for turn in chats.memories if turn.source in sources]
+        yield replace(chats, group="few chats", memories=turns, questions=questions)
+
+
+def _plain(work: Corpus) -> Corpus:
+    """Work that shows no sign of code, as writing or planning would."""
+    turns = [turn._replace(content=_CODE_MARK.sub(" ", turn.content)) for turn in work.memories]
+    return replace(work, memories=turns)
+
+
 def _work(work: Work) -> Corpus:
     turns = [turn for talk in work.conversations for turn in _turns(work.name, talk, _TIME)]
     # Whatever finds an old value brings the new one.
@@ -93,7 +115,7 @@ def _wordy(work: Corpus, padding: list[Memory]) -> Corpus:
     return replace(work, group="wordy work", memories=turns)
 
 
-def _single_conversations(work: Corpus) -> Iterator[Corpus]:
+def _single_conversations(work: Corpus, group: str) -> Iterator[Corpus]:
     """What the others settled is unrelated here."""
     for source in dict.fromkeys(turn.source for turn in work.memories):
         turns = [turn for turn in work.memories if turn.source == source]
@@ -102,7 +124,7 @@ def _single_conversations(work: Corpus) -> Iterator[Corpus]:
             question._replace(evidence=[id for id in question.evidence if id in held])
             for question in work.questions
         ]
-        yield replace(work, group="one conversation", memories=turns, questions=questions)
+        yield replace(work, group=group, memories=turns, questions=questions)
 
 
 def _crowd() -> list[Memory]:

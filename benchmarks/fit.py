@@ -42,7 +42,7 @@ _ALSO_RANKING |= {"notes among 5,000": 0.5, "chats": 2.0}
 _WORK = [
     f"{group}, as prompts"
     for group in (
-        *("work", "wordy work", "one conversation"),
+        *("work", "wordy work", "one conversation", "one plain conversation"),
         *("work among other work", "work among chats", "work among 3,000"),
     )
 ]
@@ -65,8 +65,9 @@ LEAST_SILENT_BY_GROUP = {
     # A prompt meets every kind at once, and each adds to its chance of bringing something.
     **dict.fromkeys(("longmemeval, as prompts", "manual, as prompts", "3 pages, as prompts"), 0.97),
     "chats": 0.75,
-    "chats, as prompts": 0.94,
-    "brief chats, as prompts": 0.9,
+    "chats, as prompts": 0.92,
+    "brief chats, as prompts": 0.87,
+    "few chats, as prompts": 0.8,
     # New work in a project is near its old work, and a line too many costs less than a dead end.
     **dict.fromkeys(_WORK, 0.62),
 }
@@ -78,6 +79,7 @@ LOSS_COSTS |= {
     "notes among 5,000": 2.0,
     "notes among 40,000": 3.0,
     **dict.fromkeys(_WORK, 4.0),
+    "one plain conversation, as prompts": 12.0,
     **dict.fromkeys(("wordy work, as prompts", "work among 3,000, as prompts"), 12.0),
     **dict.fromkeys(("wordy work", "work among chats", "work among 3,000"), 3.0),
 }

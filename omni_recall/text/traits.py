@@ -42,7 +42,10 @@ _MARKS = {
         r"|[昨今明前后][天晚年]|周[一二三四五六日末]|星期|[上下]周|个月|最近|\d[年月日号点]",
         re.IGNORECASE | re.ASCII,
     ),
-    Trait.CODE: re.compile(r"`|[A-Za-z]_[A-Za-z]|[a-z]/[\w-]{1,40}\.[a-z]{1,4}\b|[a-z]\(\)"),
+    Trait.CODE: re.compile(
+        r"`|[A-Za-z]_[A-Za-z]|[a-z]\(\)| --[a-z]|[a-z]/[\w-]{1,40}\.[a-z]{1,4}\b"
+        r"|[a-z]\.(?:py|tsx?|jsx|go|rs|rb|java|sql|sh|json|ya?ml|toml)\b"
+    ),
     Trait.NAME: re.compile(r"[a-z] [\"“]?[A-Z]\w|《"),
     Trait.NUMBER: re.compile(
         # Not "one", 一 or 二, which are more often parts of other words and phrases than amounts.
