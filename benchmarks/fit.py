@@ -65,7 +65,7 @@ LEAST_SILENT_BY_GROUP = {
     # A prompt meets every kind at once, and each adds to its chance of bringing something.
     **dict.fromkeys(("longmemeval, as prompts", "manual, as prompts", "3 pages, as prompts"), 0.97),
     "chats": 0.75,
-    "chats, as prompts": 0.92,
+    "chats, as prompts": 0.94,
     "brief chats, as prompts": 0.87,
     "few chats, as prompts": 0.8,
     # New work in a project is near its old work, and a line too many costs less than a dead end.

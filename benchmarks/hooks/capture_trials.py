@@ -58,6 +58,11 @@ def _later_prompts(store: Store, work: Work) -> Iterator[Score]:
         right = _holds(session.context, answer) and recall(_sources(shown), wanted) > 0
         yield Score("coding conversations: what was settled is shown", right)
         yield Score(f"  {kind}", right, text, wanted, shown)
+        opened = Session(store, store.folder(work.name))
+        seen, opening = opened.start(), opened.context
+        seen += opened.prompt(text)
+        right = _holds(opening + opened.context, answer) and recall(_sources(seen), wanted) > 0
+        yield Score("coding conversations: the same, by the opening or the prompt", right)
         yield Score("coding conversations: lines shown for it", len(shown))
         found = store.labels(items := store.memory(work.name).fetch(text, limit=10))
         for item in (item for item in items if store.label(item["id"]) in wanted):

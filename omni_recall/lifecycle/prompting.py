@@ -12,6 +12,7 @@ from omni_recall.text.redaction import redact
 
 _MOST_FOUND, _MOST_SHOWN = 3, 6  # the rest are their corrections
 _CONSIDERED = 12
+_EXTRACTED_MARGIN = 0.06  # in similarity
 
 
 def for_prompt(
@@ -27,7 +28,9 @@ def for_prompt(
         return []
     query = Query(queries[0], _CONSIDERED, collection.workspace.settings.recall_threshold)
     query = replace(query, other_texts=queries[1:], with_standing=True, unasked=True, left_out=said)
-    hits = collection.search(where, query, partial(_best_few, shown))
+    # Nobody chose to write an extracted note, and its exchange can be found for itself.
+    least = query.threshold + _EXTRACTED_MARGIN * collection.workspace.captures_conversations
+    hits = collection.search(where, query, partial(_best_few, shown, least))
     # An outdated row comes only with its correction, even one that was shown before.
     needed: set[str | None] = set()
     kept = []
@@ -38,8 +41,13 @@ def for_prompt(
     return kept[::-1][:_MOST_SHOWN]
 
 
-def _best_few(shown: Container[str], hits: list[Hit]) -> list[Hit]:
+def _best_few(shown: Container[str], least_if_extracted: float, hits: list[Hit]) -> list[Hit]:
     """Rows that were shown before stay in, for their corrections."""
+    hits = [
+        hit
+        for hit in hits
+        if hit.similarity >= least_if_extracted or "exchange" not in hit.record.metadata
+    ]
     # An agent can read a manual for itself, but not what was said or decided.
     hits = sorted(hits, key=lambda hit: hit.record.kind is Kind.DOCUMENT)
     # A note says nothing that its exchange does not, unless it was reworded or corrected.

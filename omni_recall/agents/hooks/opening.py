@@ -40,8 +40,8 @@ def opening(memory: Memory, payload: Payload, conversation: Conversation) -> Rec
         exchanges = [item for item in settled if item.get("captured")]
         hand_off = _section(_SETTLED, exchanges, own[::-1], _ROOM_TO_RESTORE, payload)
     else:
-        in_context = conversation.still_in_context()  # if it is being resumed
-        last = [item for item in memory.last_conversation() if item["id"] not in in_context]
+        own = conversation.own()  # if it is being resumed
+        last = [item for item in memory.last_conversation() if item["id"] not in own]
         order = [item["id"] for item in last]
         hand_off = _section(_LAST_CONVERSATION, last, order, _ROOM_TO_HAND_OFF, payload)
     text, items, _ = fitted(context, payload.size, [*hand_off, _REMEMBER])
