@@ -9,22 +9,24 @@ from pathlib import Path
 from typing import NamedTuple
 
 from omni_recall.capture.bookmarks import Bookmark
-from omni_recall.capture.exchanges import ExchangeKeeper, exchanges_of
-from omni_recall.capture.forgetting import originals
-from omni_recall.capture.identity import identities, retraction_key, taken, wording_key
+from omni_recall.capture.exchanges import Exchange, ExchangeKeeper, exchanges_of
+from omni_recall.capture.identity import identities, wording_key
 from omni_recall.capture.notes import NoteKeeper
 from omni_recall.capture.options import Options
-from omni_recall.capture.pauses import Pauses
-from omni_recall.capture.privacy.redacting import redacted
-from omni_recall.capture.privacy.retracting import bar_turns, erase_turns, hide_fact
-from omni_recall.capture.privacy.screening import WITHHELD, Heard, Screened, screen, thread_of
+from omni_recall.capture.privacy.permitting import (
+    hide_facts,
+    is_too_old,
+    permitted,
+    take_back,
+    without_secrets,
+)
+from omni_recall.capture.privacy.screening import Heard, Screened, screen, thread_of
 from omni_recall.capture.rows import Rows
 from omni_recall.capture.tail import last_turns, turns_at
 from omni_recall.capture.transcripts import Transcript, Turn, parse_transcript, read_transcript
-from omni_recall.feedback import progress, remark
+from omni_recall.feedback import progress
 from omni_recall.results import Extraction, to_item
-from omni_recall.storage.workspace import Workspace, retrying
-from omni_recall.text.redaction import MARK
+from omni_recall.storage.workspace import Workspace
 
 __all__ = ["CAPTURING", "Options", "capture", "extract"]
 
@@ -42,160 +44,110 @@ def extract(workspace: Workspace, source: Path | bytes, options: Options) -> Ext
 
 
 def capture(workspace: Workspace, source: Path | bytes, options: Options) -> Capture:
-    path = source if isinstance(source, Path) else None
-    bookmark = Bookmark(workspace, path, options)
-    if isinstance(source, bytes):
-        transcript = Transcript(parse_transcript(source, options.encoding), "")
-    else:
-        transcript = read_transcript(source, bookmark.place, options.encoding)
-    bookmark.take_up(transcript)
-    undated_identity = partial(wording_key, "reply", str(path or options.follows))
-    if path and bookmark.lacks_discretion:
-        read = read_transcript(path, None, options.encoding).turns
-        read = list(takewhile(transcript.turns[0].__ne__, read))
-        screen(read, identities(read, from_file=True), bookmark.discretion, undated_identity)
-        bookmark.note(read)
-    # Before the screening, which changes the discretion.
-    earlier = [
-        replace(turn, text="") if bookmark.discretion(turn).withholding else turn
-        for turn in transcript.earlier
-    ]
-    known_as = identities(transcript.turns, from_file=bool(path))
-    if options.follows and not path:
-        if options.live:
-            transcript = replace(transcript, turns=[*map(bookmark.continued, transcript.turns)])
-        known_as = [
-            undated_identity(turn) if turn.role == "assistant" and not turn.time else each
-            for turn, each in zip(transcript.turns, known_as, strict=True)
+    return _Run(workspace, source, options).run()
+
+
+class _Run:
+    def __init__(self, workspace: Workspace, source: Path | bytes, options: Options) -> None:
+        self._workspace, self._source, self._options = workspace, source, options
+        self._path = source if isinstance(source, Path) else None
+        self._bookmark = Bookmark(workspace, self._path, options)
+        self._rows = Rows(options.scope, options.origin, self._path, workspace.clock())
+        self._undated_identity = partial(wording_key, "reply", str(self._path or options.follows))
+        self._report = Extraction(dry_run=options.dry_run, turns=0, memories=[], known=0)
+
+    def run(self) -> Capture:
+        workspace, options, bookmark = self._workspace, self._options, self._bookmark
+        transcript = self._read()
+        turns = transcript.turns
+        # Before the screening, which changes the discretion.
+        earlier = [
+            replace(turn, text="") if bookmark.discretion(turn).withholding else turn
+            for turn in transcript.earlier
         ]
-    screened = screen(transcript.turns, known_as, bookmark.discretion, undated_identity)
-    if screened.ended and path and bookmark.place:
-        screened.retracted |= _read_earlier(path, screened.ended, options) - set(known_as)
-    if not options.dry_run:
-        _take_back(workspace, screened, options)
-    heard = _permitted(workspace, screened, options)
-    heard = _redacted(heard, transcript.turns, _context(source, bookmark, options) if heard else [])
-    bookmark.note(transcript.turns)
+        screened = self._screen(turns)
+        if not options.dry_run:
+            take_back(workspace, screened, options)
+        heard = permitted(workspace, screened, options)
+        heard = without_secrets(heard, turns, self._context() if turns else [])
+        bookmark.note(turns)
 
-    rows = Rows(options.scope, options.origin, path, workspace.clock())
-    report = Extraction(dry_run=options.dry_run, turns=len(heard), memories=[], known=0)
+        self._report["turns"] = len(heard)
+        exchanges = exchanges_of(heard)
+        if options.exchanges:
+            self._keep_exchanges(exchanges, earlier)
+        else:
+            self._keep_notes(self._keeper(exchanges).without_withdrawn(heard), earlier)
+        if not options.dry_run and len(set(map(thread_of, turns))) > 1:
+            # One conversation of an export may ask to forget what another has just brought.
+            hide_facts(workspace, screened)
+        if not options.dry_run and not any(is_too_old(turn, options) for turn in turns):
+            bookmark.save(transcript)
+        return Capture(self._report, [exchange.id for exchange in exchanges])
 
-    def keep_notes(turns: Sequence[Heard], before: Sequence[Turn]) -> None:
-        notes, known = NoteKeeper(workspace, options, rows).keep(turns, before)
-        report["memories"] += map(to_item, notes)
-        report["known"] += known
+    def _read(self) -> Transcript:
+        """The new turns, with the bookmark's discretion brought up to the first of them."""
+        bookmark, options = self._bookmark, self._options
+        if isinstance(self._source, bytes):
+            transcript = Transcript(parse_transcript(self._source, options.encoding), "")
+            bookmark.take_up(transcript)
+            if options.live and options.follows:
+                return replace(transcript, turns=[*map(bookmark.continued, transcript.turns)])
+            return transcript
+        transcript = read_transcript(self._source, bookmark.place, options.encoding)
+        bookmark.take_up(transcript)
+        if bookmark.lacks_discretion:
+            read = list(takewhile(transcript.turns[0].__ne__, self._all_turns(self._source)))
+            known_as = identities(read, from_file=True)
+            screen(read, known_as, bookmark.discretion, self._undated_identity)
+            bookmark.note(read)
+        return transcript
 
-    exchanges = exchanges_of(heard) if options.exchanges else []
-    if options.exchanges:
-        report["exchanges"] = 0
-    else:
-        keeper = ExchangeKeeper(workspace, rows, exchanges_of(heard), undated_identity)
-        keep_notes(keeper.without_withdrawn(heard), earlier)
-    previous: list[Turn] = []
-    for start in range(0, len(exchanges), _STEP):
-        progress(CAPTURING, start, len(exchanges))
-        keeper = ExchangeKeeper(workspace, rows, exchanges[start : start + _STEP], undated_identity)
-        # Notes first: an exchange that is stored counts as read.
-        keep_notes(untaken := keeper.untaken(), earlier + previous)
-        previous = [untaken[-1].turn]
-        if workspace.captures_conversations:
-            report["exchanges"] += keeper.keep(options.dry_run)
-    if not options.dry_run and len({thread_of(turn) for turn in transcript.turns}) > 1:
-        # One conversation of an export may ask to forget what another has just brought.
-        _hide_facts(workspace, screened)
-    if not options.dry_run and not any(_is_too_old(turn, options) for turn in transcript.turns):
-        bookmark.save(transcript)
-    return Capture(report, [exchange.id for exchange in exchanges])
+    def _screen(self, turns: Sequence[Turn]) -> Screened:
+        known_as = identities(turns, from_file=bool(self._path))
+        if self._options.follows and not self._path:
+            known_as = [
+                self._undated_identity(turn) if turn.role == "assistant" and not turn.time else each
+                for turn, each in zip(turns, known_as, strict=True)
+            ]
+        screened = screen(turns, known_as, self._bookmark.discretion, self._undated_identity)
+        if screened.ended and self._path and self._bookmark.place:
+            # "Forget this conversation" reaches the turns that earlier runs read.
+            every = self._all_turns(self._path)
+            named = zip(every, identities(every, from_file=True), strict=True)
+            ended = {each for turn, each in named if thread_of(turn) in screened.ended}
+            screened.retracted |= ended - set(known_as)
+        return screened
 
+    def _all_turns(self, path: Path) -> list[Turn]:
+        return read_transcript(path, None, self._options.encoding).turns
 
-def _read_earlier(path: Path, threads: set[str], options: Options) -> set[str]:
-    """The identities of these threads' turns, from the start of the file."""
-    turns = read_transcript(path, None, options.encoding).turns
-    known_as = zip(turns, identities(turns, from_file=True), strict=True)
-    return {each for turn, each in known_as if thread_of(turn) in threads}
+    def _context(self) -> list[Turn]:
+        """Turns that earlier runs read, whose secrets a new one may repeat."""
+        bookmark, options = self._bookmark, self._options
+        if self._path:
+            path = self._path if bookmark.place else None
+        else:
+            path = Path(options.follows) if options.live and options.follows else None
+        return [*turns_at(path, bookmark.lines_with_secrets()), *last_turns(path)] if path else []
 
+    def _keep_exchanges(self, exchanges: Sequence[Exchange], earlier: list[Turn]) -> None:
+        self._report["exchanges"] = 0
+        previous: list[Turn] = []
+        for start in range(0, len(exchanges), _STEP):
+            progress(CAPTURING, start, len(exchanges))
+            keeper = self._keeper(exchanges[start : start + _STEP])
+            untaken = keeper.untaken()
+            # Notes first: an exchange that is stored counts as read.
+            self._keep_notes(untaken, earlier + previous)
+            previous = [untaken[-1].turn]
+            if self._workspace.captures_conversations:
+                self._report["exchanges"] += keeper.keep(self._options.dry_run)
 
-def _take_back(workspace: Workspace, screened: Screened, options: Options) -> None:
-    erased = 0
-    if screened.retracted:
-        taken_back = (each.turn for each in screened.heard if each.identity in screened.retracted)
-        screened.retracted |= originals(workspace, list(taken_back))
-        erased = retrying(partial(erase_turns, workspace, options.scope, screened.retracted))
-    hidden = _hide_facts(workspace, screened)
-    if erased or hidden:
-        remark(f"As the conversation asked, {erased} row(s) were erased and {hidden} forgotten.")
+    def _keep_notes(self, heard: Sequence[Heard], earlier: Sequence[Turn]) -> None:
+        notes, known = NoteKeeper(self._workspace, self._options, self._rows).keep(heard, earlier)
+        self._report["memories"] += map(to_item, notes)
+        self._report["known"] += known
 
-
-def _hide_facts(workspace: Workspace, screened: Screened) -> int:
-    hidden = 0
-    for request, subject in screened.subjects:
-        asked_at = request.turn.time or workspace.clock()
-        hidden += retrying(partial(hide_fact, workspace, subject, request.identity, asked_at))
-    return hidden
-
-
-def _permitted(workspace: Workspace, screened: Screened, options: Options) -> list[Heard]:
-    """Withholds what was taken back, here or in a copy, or said in a pause, and the replies."""
-    # An earlier run may have read the turn that opened the exchange.
-    names = {name for each in screened.heard for name in (each.identity, each.opened_by)}
-    keys = retrying(partial(taken, workspace, [*map(retraction_key, names)]))
-    barred = screened.retracted | {name for name in names if retraction_key(name) in keys}
-    pauses = Pauses(workspace.settings.storage.data_folder, [options.scope, *options.project])
-    paused = pauses.all() if options.exchanges else []
-
-    def was_paused(turn: Turn) -> bool:
-        return options.paused or any(turn.time and pause.covers(turn.time) for pause in paused)
-
-    silenced = set(barred)  # exchanges, from that turn on
-    private: set[str] = set()
-    heard = []
-    for each in screened.heard:
-        if was_paused(each.turn) or (each.turn.role == "user" and not each.turn.text):
-            private |= {each.identity, each.opened_by} - {WITHHELD}
-        if each.identity in barred or each.identity in private:
-            silenced.add(each.opened_by)
-        heard.append(each.withheld() if each.opened_by in silenced else each)
-    # A later run may read them, or the reply, without what shows that they were private.
-    if options.exchanges and not options.dry_run and (new := private - barred):
-        bar_turns(workspace, new)
-    if withheld := sum(not each.turn.text for each in heard):
-        remark(
-            f"Left out {withheld} turn(s) that were private or not to be remembered. "
-            "`sync-nsfw` stores a private fact encrypted."
-        )
-    passed = {each.opened_by for each in heard if _is_too_old(each.turn, options)}
-    passed |= _copied(heard) if options.exchanges else set()
-    return [each.withheld() if each.opened_by in passed else each for each in heard]
-
-
-def _copied(heard: Sequence[Heard]) -> set[str]:
-    """The exchanges that a fork has dated anew. Only the original's dates show which of them were
-    paused or taken back, so they are left to it. A last, unanswered prompt may be a new one."""
-    copies = [each for each in heard if each.turn.copied_from and not each.turn.mid_work]
-    return {each.opened_by for each in copies[:-1]}
-
-
-def _is_too_old(turn: Turn, options: Options) -> bool:
-    return bool(options.since and turn.time and turn.time < options.since)
-
-
-def _context(source: Path | bytes, bookmark: Bookmark, options: Options) -> list[Turn]:
-    """Turns that earlier runs read, whose secrets a new one may repeat."""
-    if isinstance(source, Path):
-        path = source if bookmark.place else None
-    else:
-        path = Path(options.follows) if options.live and options.follows else None
-    return [*turns_at(path, bookmark.lines_with_secrets()), *last_turns(path)] if path else []
-
-
-def _redacted(heard: list[Heard], said: Sequence[Turn], earlier: Sequence[Turn]) -> list[Heard]:
-    """`said` has the text of the withheld turns too, which may give a secret away."""
-    turns = [each.turn if each.turn.text else turn for each, turn in zip(heard, said, strict=True)]
-    pairs = list(zip(heard, redacted(turns, earlier), strict=True))
-    kept = [(each.turn.text, turn.text) for each, turn in pairs if each.turn.text]
-    if secrets := sum(after.count(MARK) - before.count(MARK) for before, after in kept):
-        remark(
-            f"Replaced {secrets} secret(s) in the conversation with {MARK}. "
-            "`sync-vault KEY -` stores one encrypted."
-        )
-    return [each._replace(turn=turn) if each.turn.text else each.withheld() for each, turn in pairs]
+    def _keeper(self, exchanges: Sequence[Exchange]) -> ExchangeKeeper:
+        return ExchangeKeeper(self._workspace, self._rows, exchanges, self._undated_identity)

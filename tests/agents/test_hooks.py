@@ -169,6 +169,13 @@ def test_doctor_reports_a_failure_until_it_is_mended_or_stale(shell, home):
     assert check["ok"] and "not an event" in check["detail"]
 
 
+def test_doctor_says_that_a_project_is_paused(user_shell, project):
+    shell = user_shell(OMNI_RECALL_PROVIDER="none")
+    shell("pause", cwd=project)
+    assert "ok   pause: hooks are off" in shell("doctor", cwd=project)
+    assert "pause:" not in shell("doctor")
+
+
 def test_the_deadline_ends_whatever_hangs(user_shell, tmp_path):
     """All at once, so that the deadline is waited for once."""
     with socket.create_server(("127.0.0.1", 0)) as silent:

@@ -22,6 +22,10 @@ def init(call: Call) -> Reply:
     return Reply(report, f"SUCCESS: {report['location']} is ready {model}{upgraded}")
 
 
+def _pause(call: Call) -> str:
+    return "hooks are off in this project until `resume`" if call.memory.is_paused() else ""
+
+
 @command("doctor", "Check the set-up, and say how to mend what fails")
 def doctor(call: Call) -> Reply:
     from omni_recall.agents.health import check_hooks, check_registrations
@@ -30,6 +34,8 @@ def doctor(call: Call) -> Reply:
     if checks[0].ok:
         checks += call.memory.check()
         checks += check_registrations(call.console, call.memory.settings)
+        if (pauses := attempt("pause", lambda: _pause(call))).detail:
+            checks.append(pauses)
     checks += check_hooks(call.console)
     running = "; ".join(
         f"running as process {status['pid']}, {status['calls']} calls in {status['seconds']} s"
