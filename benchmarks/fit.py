@@ -239,8 +239,9 @@ def _shared(one: str, other: str) -> bool:
 class Folds:
     """For each origin of questions, the weights fitted on all the others."""
 
-    def __init__(self, options: argparse.Namespace) -> None:
-        self.examples = examples(fitting_sets(options.data, options.manuals), MODES)
+    def __init__(self, options: argparse.Namespace, exchanges: bool = False) -> None:
+        """The weights of exchanges are slow to fit, and only the hooks' benchmark needs them."""
+        self.examples = examples(fitting_sets(options.data, options.manuals, exchanges), MODES)
         self._fitted: dict[str, AllWeights] = {}
 
     def without(self, origin: str) -> AllWeights:
@@ -272,7 +273,7 @@ def main() -> None:
         np.save(package / "query_map.npy", np.ascontiguousarray(fit_query_map(), "<f2"))
     with remembered(options.cache):
         (package / "local_model.json").write_text(measure(LocalEmbedder(MODELS)).to_json() + "\n")
-        weights = Folds(options).without("nothing")
+        weights = Folds(options, exchanges=True).without("nothing")
     fields = {m: {kind: asdict(w) for kind, w in by_kind.items()} for m, by_kind in weights.items()}
     text = json.dumps(fields, indent=2)
     (package / "weights.json").write_text(text + "\n")

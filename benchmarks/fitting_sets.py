@@ -18,7 +18,7 @@ _SMALL = 20
 _TIME = "2026-01-01T00:00:00Z"
 
 
-def fitting_sets(folder: Path, manual_folder: Path) -> list[Corpus]:
+def fitting_sets(folder: Path, manual_folder: Path, exchanges: bool) -> list[Corpus]:
     projects = [_project(project) for project in coding_set.projects("tuning")]
     chats = [
         _history(each, "longmemeval", Kind.CONVERSATION)
@@ -27,7 +27,7 @@ def fitting_sets(folder: Path, manual_folder: Path) -> list[Corpus]:
     books = [_manual(name, manual_folder) for name in manuals.MANUALS]
     books += [page for book in books for page in _few_pages(book)]
     (passages,) = corpora.cmrc(folder)
-    captured = list(captured_sets(folder, projects))
+    captured = list(captured_sets(folder, projects)) if exchanges else []
     asked = [*corpora.everything(folder), *chats, *books, replace(passages, kind=Kind.DOCUMENT)]
     chance = random.Random(0)
     return [
