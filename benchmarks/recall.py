@@ -15,6 +15,7 @@ from benchmarks.corpora import Corpus
 from benchmarks.fit import RANKING_GROUPS, Folds, arguments, scores_of
 from benchmarks.models import remembered
 from benchmarks.trials import Answer, ask, loaded, mean, print_table
+from omni_recall.records import SHOWN_KINDS
 from omni_recall.search import scoring
 
 Results = dict[str, dict[str, list[Answer]]]  # by ranker, then by group
@@ -66,7 +67,7 @@ def print_by_group(results: Results, groups: Sequence[str]) -> None:
 def print_ablation(folds: Folds) -> None:
     """The weighted sum alone, with no threshold, and one weight at a time set to 0."""
     rows: dict[str, Sequence[float]] = {}
-    names = (name for weights in scoring.WEIGHTS["hybrid"].values() for name in weights.signals)
+    names = (name for kind in SHOWN_KINDS for name in scoring.WEIGHTS["hybrid"][kind].signals)
     for dropped in ("nothing", *dict.fromkeys(names)):
         recalls = defaultdict(list)
         for each in folds.examples["hybrid"]:
