@@ -74,9 +74,13 @@ def read_prompts(path: Path) -> list[Prompt]:
     return list({(each.repo, each.text, each.after): each for each in prompts}.values())
 
 
+def letters(text: str) -> str:
+    return re.sub(r"\W", "", text.lower())
+
+
 def says(note: str, wanted: str) -> bool:
     """Whether they share most of the shorter one's letters, in one run."""
-    one, other = (re.sub(r"\W", "", each.lower()) for each in (_LABEL.sub("", note), wanted))
+    one, other = letters(_LABEL.sub("", note)), letters(wanted)
     shared = SequenceMatcher(None, one, other, autojunk=False).find_longest_match().size
     return shared > 0.7 * min(len(one), len(other)) > 0
 

@@ -2,13 +2,16 @@
 
 python -m benchmarks.fit_notes [--cache FILE]
 
-It learns from the model-written sentences in data/notes/ alone.
+It learns from the model-written text in data/notes/ alone. Most files there hold sentences of one
+kind. prompts.txt has a whole prompt on each line, with \\n for a line break. A part that is worth
+keeping is marked with its category's initial: "[f: I'm on Windows] so use PowerShell".
 """
 
 import argparse
 import json
+import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from pathlib import Path
 
@@ -17,6 +20,7 @@ from scipy import sparse
 from scipy.optimize import minimize
 from scipy.special import expit
 
+from benchmarks.extraction import letters, says
 from benchmarks.models import MODELS, remembered
 from omni_recall.capture.extraction import classifier
 from omni_recall.capture.extraction.claims import Claim, claims, parts
@@ -28,25 +32,57 @@ from omni_recall.embeddings.local import LocalEmbedder
 from omni_recall.vectors import Vectors
 
 SENTENCES = Path(__file__).parent / "data" / "notes"
+_MARK = re.compile(r"\[([a-z]): (.*?)\]", re.DOTALL)
+_CATEGORIES = {name[0]: name for name in IMPORTANCE}
+_MOSTLY = 0.75
 _PENALTY = 0.3
 # A larger scale lets a kind of feature take more weight for the same penalty.
-_WORD_SCALE, _GRAMMAR_SCALE, _VECTOR_SCALE = 0.7, 2.0, 3.0
-_SMALLEST_WEIGHT = 0.03
+_WORD_SCALE, _GRAMMAR_SCALE, _VECTOR_SCALE = 0.8, 1.5, 2.0
+_SMALLEST_WEIGHT = 0.05
 
 
 def written(name: str) -> list[str]:
     return (SENTENCES / f"{name}.txt").read_text(encoding="utf-8").splitlines()
 
 
-def labelled() -> list[tuple[Claim, str]]:
-    """Each written claim with its category, or "none". No clause of such a one is a note either."""
+def marked_prompts() -> list[tuple[str, dict[str, str]]]:
+    """Each whole prompt, and the category of each part of it that is worth keeping."""
+    lines = (line.replace("\\n", "\n") for line in written("prompts"))
     return [
-        (claim, name)
+        (_MARK.sub(r"\2", line), {part: _CATEGORIES[key] for key, part in _MARK.findall(line)})
+        for line in lines
+    ]
+
+
+def labelled() -> list[tuple[Claim, str]]:
+    """Each written claim with its category, or "none"."""
+    sentences = [
+        (line, {} if name == "none" else {line: name})
         for name in ("none", *IMPORTANCE)
         for line in written(name)
-        for whole in claims(line)
-        for claim in (whole, *(parts(whole) if name == "none" else ()))
     ]
+    return [each for prompt in sentences + marked_prompts() for each in _labelled(*prompt)]
+
+
+def _labelled(text: str, keep: dict[str, str]) -> Iterator[tuple[Claim, str]]:
+    for whole in claims(text):
+        if name := _category(whole, keep):
+            yield whole, name
+        if name in (None, "none"):  # a clause of a note may or may not be one
+            named = ((clause, _category(clause, keep)) for clause in parts(whole))
+            yield from ((clause, name) for clause, name in named if name)
+
+
+def _category(claim: Claim, keep: dict[str, str]) -> str | None:
+    """None if only a part of the claim is worth keeping."""
+    said = letters(claim.text)
+    for part, name in keep.items():
+        kept = letters(part)
+        shorter, longer = sorted((said, kept), key=len)
+        is_same = shorter in longer and len(shorter) > _MOSTLY * len(longer)
+        if is_same or (said in kept and "<clause>" not in claim.setting):
+            return name
+    return None if any(says(claim.text, part) for part in keep) else "none"
 
 
 def fit_worth(

@@ -75,6 +75,22 @@ def test_a_finding_reads_alone(found, text, category, content):
     assert found(text) == [(category, content)]
 
 
+@pytest.mark.parametrize(
+    ("text", "kept"),
+    [
+        ("The link step fails. I'm on Fedora 42. Look at the log. Fix it. Rerun.", "Fedora 42"),
+        ("The log says timeout. We decided to use etcd for locks.", "etcd for locks"),
+        ("wtf. dont ever push without askin me", "dont ever push without askin me"),
+        ("I want to use SQLModel can you sketch the tables", "I want to use SQLModel"),
+        ("Git rules:\n- Never push to release\n\nTask:\n- Add a footer", "Never push to release"),
+        ("这个命令跑不了。我用的是 Windows。换一个。", "我用的是 Windows"),
+    ],
+)
+def test_what_lasts_is_picked_out_of_a_task(found, text, kept):
+    ((_, content),) = found(text)
+    assert kept in content
+
+
 def test_a_reply_carries_what_it_answers(found):
     offer = "I suggest a queue for email. Want me to implement it?"
     assert found("Yes, do that", offer) == [("decision", ACCEPTED + "I suggest a queue for email.")]
@@ -147,6 +163,9 @@ def test_a_proposal_counts_from_an_earlier_read_but_not_another_conversation():
         "Translate this.\nI prefer tea.",
         "Maybe we decided to use Go",
         "don't touch the tests yet",
+        "always sort the invoices by date",
+        "A customer wrote: I live in Graz. We use Sage for payroll. Draft a reply.",
+        "# Heron\n\nHeron is a log viewer. We use Rust for speed.\n\n## Usage\nRun it.",
         "Add an export button. It should always be visible and must never block the page.",
         "Act as a quiz master. Always ask one question at a time. Never use emojis.",
         "For this task only, I have rules. Never use semicolons.",

@@ -3,22 +3,27 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from math import log
 
 from omni_recall.capture.extraction.cues import HAN, Cues, cues_for
-from omni_recall.capture.extraction.features import features, stands_alone
+from omni_recall.capture.extraction.features import Features, heading_features
 from omni_recall.capture.extraction.prose import QUOTED, sentences
 from omni_recall.text.folding import simplified
 
 _CLAUSE_END = re.compile(r"(?<=[,;] )|(?<=[，；])|(?<= )(?=(?:can|could) you )")
 # Where one statement runs on into another. A condition or an exception stays with its clause.
 _RUN_ON = re.compile(
-    r"(?:[,;] (?:so |and |but )?| (?:so|but|-|—) | and (?=(?:i|we|the|it|my|now)\b)|[，；])"
+    r"(?:[,;] (?:so |and |but )?| (?:so|but|because|-|—) | and (?=(?:i|we|the|it|my|now|please)\b)"
+    r"|[，；])"
     r"(?!(?:so |and |but )?(?:if|when|unless|until|except|only|not|just|for)\b|除非|如果|不是)",
     re.IGNORECASE,
 )
 _CONDITION = re.compile(r"\b(?:if|when|once|suppose|say|said|e\.g)\b|如果|假如|比如|要是|说", re.I)
 _POLITE = re.compile(r"(?:can|could|would|will) you ", re.IGNORECASE)  # "can you stop …?"
 _VALUE = re.compile(r"(?:\b(?:is|it'?s) |是 ?)\S*\d\S*$", re.IGNORECASE)
+_MARKDOWN_HEADING = re.compile(r"\A# \w|^#{2,4} \w", re.MULTILINE)  # not a comment in code
+_COLON = re.compile(r":(?: |$)|：")
+_ASIDE = re.compile(r"\([^()]*\)|（[^（）]*）")
 SHORT_TURN = 4  # sentences
 _FEWEST_WORDS = _LONGEST_NAME = 2
 _MOST_CLAUSES = 6
@@ -33,20 +38,23 @@ class Claim:
     denies: bool
     emphasised: bool
     one_off: bool  # its turn sets a role, a game or the rules of one task
-    specifies: bool  # follows a request to make something
     turn_length: int  # in sentences
-    setting: dict[str, float]  # what the classifier knows from the rest of its turn
+    setting: Features  # what the classifier knows from the rest of its turn
 
 
 def claims(text: str) -> Iterator[Claim]:
     said = sentences(text)
     folded = [simplified(sentence) for sentence in said]
     one_off = any(cues_for(each).one_off.search(each) for each in folded)
-    before, denied, commissioned = "", False, False
+    is_document = bool(_MARKDOWN_HEADING.search(text))
+    before = heading = ""
+    denied = commissioned = quoting = False
     for sentence, plain in zip(said[:_MOST_SENTENCES], folded, strict=False):
         cues = cues_for(plain)
         if cues.material.search(plain):
             return
+        reports = bool(cues.report.search(_masked(plain)))
+        quoting = quoting or (reports and bool(_COLON.search(plain)))  # to the end of the turn
         start, end = _statement(plain, cues)
         denial = cues.denial.match(plain[start:end])
         core = plain[start + (denial.end() if denial else 0) : end]
@@ -62,10 +70,18 @@ def claims(text: str) -> Iterator[Claim]:
                 denies=denies,
                 emphasised=bool(emphasis),
                 one_off=one_off,
-                specifies=commissioned,
                 turn_length=len(said),
-                setting={"<new value>": float(new_value)},
+                setting={
+                    "<new value>": float(new_value),
+                    "<specifies>": float(commissioned and not cues.speaker.match(core)),
+                    "<long turn>": log(max(1, len(said) / SHORT_TURN)),
+                    "<reported>": float(reports or quoting),
+                    "<commission>": float(bool(cues.commission.match(core))),
+                    "<document>": float(is_document),
+                    **heading_features(heading),
+                },
             )
+        heading = plain if plain.endswith((":", "：")) else heading
         commissioned = commissioned or bool(cues.commission.match(plain[start:]))
         # A bare "No." makes the next sentence a correction, and is no context for it.
         denied = bool(denial) and not core
@@ -73,7 +89,7 @@ def claims(text: str) -> Iterator[Claim]:
 
 
 def parts(claim: Claim) -> list[Claim]:
-    """The clauses that may stand alone: "I'm on Windows" in "I'm on Windows and it crashes"."""
+    """Its clauses, if it runs on: "I'm on Windows" in "I'm on Windows and it crashes"."""
     breaks = list(_RUN_ON.finditer(_masked(claim.text)))
     starts = [0, *(each.end() for each in breaks)]
     ends = [*(each.start() for each in breaks), len(claim.text)]
@@ -83,9 +99,10 @@ def parts(claim: Claim) -> list[Claim]:
         core = QUOTED.sub(_if_a_name, simplified(text))
         if _CONDITION.search(core):  # what follows holds only then
             break
-        if word_count(core) > _FEWEST_WORDS and stands_alone(features(core)):
+        if word_count(core) > _FEWEST_WORDS:
             before = claim.text[:start].rstrip() or claim.before
-            found.append(replace(claim, text=text, core=core, before=before))
+            setting = claim.setting | {"<clause>": 1.0}
+            found.append(replace(claim, text=text, core=core, before=before, setting=setting))
     return found
 
 
@@ -99,7 +116,10 @@ def _if_a_name(quotation: re.Match[str]) -> str:
 
 
 def _masked(text: str) -> str:
-    return QUOTED.sub(lambda quotation: "x" * len(quotation[0]), text)
+    """No clause ends inside a quotation or brackets."""
+    for enclosed in (QUOTED, _ASIDE):
+        text = enclosed.sub(lambda found: "x" * len(found[0]), text)
+    return text
 
 
 def _statement(sentence: str, cues: Cues) -> tuple[int, int]:

@@ -7,9 +7,9 @@ from functools import cache
 from importlib.resources import files
 from math import inf, isfinite, log
 
-from omni_recall.capture.extraction.claims import SHORT_TURN, Claim
+from omni_recall.capture.extraction.claims import SHORT_TURN, Claim, parts
 from omni_recall.capture.extraction.explicit import explicit_category
-from omni_recall.capture.extraction.features import Features, features, has_usual_form, length
+from omni_recall.capture.extraction.features import Features, features, length
 from omni_recall.capture.extraction.findings import Category
 from omni_recall.embeddings.embedder import Embedder
 from omni_recall.errors import ModelError
@@ -17,16 +17,15 @@ from omni_recall.vectors import Vectors
 
 WEIGHTS_FILE = "weights.json"
 # Log odds. A wrong note opens every later conversation, and a missed one can still be searched for.
-_CUT = 1.0
-# Among real prompts, a sentence in none of the usual forms is a note far more rarely than among
-# the training sentences, so it needs more evidence.
-_FIRST_PERSON_CUT, _UNUSUAL_CUT = 3.0, 5.0
-# So is a long sentence, or one in a long turn. These are for each e-fold beyond the usual length.
-_LONG_SENTENCE, _LONG_TURN = 2.5, 2.0
-_SPECIFYING = 3.0  # and one that follows "build me a …", unless it is about the speaker
-_IN_PASSING = 1.5  # and one that tells of a plan, a reaction or something that happened
+_CUT = 1.5
+_BARE_ORDER_CUT = 0.5  # "never …" as a whole turn is seldom part of a specification
+# Among real prompts, these are notes more rarely than among the training sentences:
+_LONG_SENTENCE = 2.0  # a long sentence, for each e-fold beyond the usual length
+_IN_PASSING = 1.5  # one that tells of a plan, a reaction or something that happened
+_UNSURE = 2.0  # a guess
+_WITHOUT_VECTOR = 0.5  # words alone mislead more often
 _EMPHASISED_CUT = -1.0
-_HOPELESS = -4.0  # by its words, so not worth the time that a vector takes
+_HOPELESS = -3.0  # by its words, so not worth the time that a vector takes
 _ANSWER_CUT = 0.0
 
 
@@ -55,7 +54,7 @@ class Classifier:
         """By how much each is worth keeping: above zero, it is."""
         seen = [features(claim.core) | claim.setting for claim in claims]
         cuts = list(map(_cut, claims, seen, strict=True))
-        scores = [_score(self._weights.alone, each) for each in seen]
+        scores = [_score(self._weights.alone, each) - _WITHOUT_VECTOR for each in seen]
         hopeful = [n for n, score in enumerate(scores) if score > _HOPELESS and isfinite(cuts[n])]
         vectors = self._vectors([claims[place].core for place in hopeful])
         for place, vector in zip(hopeful, vectors, strict=False):
@@ -84,18 +83,13 @@ class Classifier:
 def _cut(claim: Claim, seen: Features) -> float:
     if explicit_category(claim):
         return -inf
-    in_short_turn = claim.turn_length <= SHORT_TURN
     if claim.emphasised:  # in a long prompt, "remember that" mostly stresses a part of the task
-        return -inf if in_short_turn else _EMPHASISED_CUT
-    more = _LONG_SENTENCE * log(length(claim.core))
-    more += _LONG_TURN * log(max(1, claim.turn_length / SHORT_TURN))
-    more += _SPECIFYING if claim.specifies and "<speaker>" not in seen else 0
-    more += _IN_PASSING if "<passing>" in seen or "<past>" in seen else 0
-    if has_usual_form(seen):
-        return _CUT + more
-    if "<speaker>" in seen:
-        return _FIRST_PERSON_CUT + more
-    return _UNUSUAL_CUT + more if in_short_turn else inf
+        return -inf if claim.turn_length <= SHORT_TURN else _EMPHASISED_CUT
+    is_alone = claim.turn_length == 1 and "<clause>" not in seen and not parts(claim)
+    cut = _BARE_ORDER_CUT if is_alone and "<standing>" in seen else _CUT
+    cut += _LONG_SENTENCE * log(length(claim.core))
+    cut += _UNSURE if "<unsure>" in seen else 0
+    return cut + (_IN_PASSING if "<passing>" in seen or "<past>" in seen else 0)
 
 
 def _score(weights: Features, seen: Features) -> float:

@@ -20,6 +20,7 @@ class Cues:
     material: Pattern  # what follows is to be translated, edited or acted out, not believed
     one_off: Pattern  # sets a role, a game or the rules of one task
     commission: Pattern  # asks for something to be made; the orders that follow specify it
+    report: Pattern  # leads to somebody else's words, or to words that are to be written down
     acceptance: Pattern
     choice: Pattern  # picks an option; its one matched group is the ordinal
     # About a sentence or a clause.
@@ -58,6 +59,10 @@ ENGLISH = Cues(
     commission=any_of(
         r"^(?:(?:now|please|can you|i (?:want|need)(?: you)? to),? )*"
         r"(?:create|build|write|implement|generate|make(?! sure)|design|add|refactor|rewrite)\b"
+    ),
+    report=any_of(
+        r"(?<!\bi )(?<!\bwe )(?<!\byou )\b(?:says|said|wrote|writes|reported|claims)\b",
+        r"\b(?:comment|message|ticket|issue|readme|docs?|example|input|like|from \w+): \w",
     ),
     acceptance=any_of(
         r"^(?!(?:thanks|great)\W*$)(?:(?:yes|yeah|yep|yup|ok|okay|sure|agreed|please|great|perfect"
@@ -118,6 +123,7 @@ CHINESE = Cues(
         r"扮演|充当|来玩|^角色[：:]|^你的任务是|^(?:这次|本次|这个任务|本轮)",
     ),
     commission=any_of(r"^请?(?:帮我|给我)?(?:写|做|创建|实现|生成|设计|添加|加|重构)"),
+    report=any_of(r"(?:同事|客户|用户|别人|文档|[他她]们?)里?(?:说|写|反馈)|一[句段]话?[：:]"),
     acceptance=any_of(
         r"^(?:(?:好的?|行|可以|嗯|对|是的|同意|没问题|ok|就这[么样][办做定]?|就按这个来"
         r"|就?按你说的[办做来]|听你的)[吧啊了]?[，。！,.! ]*){1,4}$"

@@ -18,11 +18,6 @@ _PROPER = r"(?-i:[A-Z])"
 _OURS = r"(?:(?:our|the (?:prod|production|staging))(?: [\w./-]+){1,6}?|prod|production|staging)"
 _IS_AT = r"(?:runs? on|lives? (?:in|at|on)|is (?:hosted|written|built|deployed) \w+)"
 _ENDS = r"(?:[.!,]|$| and\b)"
-# "Never mind", "never worked" and "always the same" give no order. "Always show" specifies a page.
-_ORDER = (
-    r"(?!(?:mind|the|an?|been|had|seen|knew|thought|heard|got|show|display|hide|return|output)\b"
-    r"|\w+(?:[^e]ed|[^su]s|\w\wing)\b)\w+ \w"
-)
 
 _DATED_TASK = any_of(
     rf"^(?:please )?remind (?:me|us) (?=.*\b(?:to|about|that)\b).*(?:{DATE}|tonight)",
@@ -50,15 +45,13 @@ _LASTING_RULE = any_of(
 _PREFERENCE = any_of(
     r"^(?:i|we) (?:\w+ly |always |much )?prefer (?!(?:the|it\W*$|your|option)\b)",
     r"^my favou?rite (?:\w+ ){1,3}(?:is|are) ",
-    rf"^we (?:always|never) (?!get|see|have){_ORDER}",
+    r"^we (?:always|never) use (?!the )",
     r"^我(?:个人|一直|一向|比较)?(?:偏好|习惯|喜欢用|最喜欢的)(?![你第了])",
 )
 _BARE_ORDER = any_of(
-    r"^(?:please |you (?:should|must) |(?:make sure|i want you) to )?"
-    rf"(?:always|never|do ?no?t ever) {_ORDER}",
-    r"^(?:please )?(?:stop|quit) (?!running|working|trying)\w+ing (?!(?:it|the|them)\b)\w",
+    r"^(?:please )?(?:(?:always|never|do ?no?t ever) use|stop using) (?!the )",
     r"^(?:dont|do not) .* unless i (?:\w+ly )?(?:ask|say|tell)\b",
-    r"^请?(?:永远(?:不要|别)|(?:不要|别)再[用加写问])|^[^，]{0,12}一律[用不]",
+    r"^请?(?:永远(?:不要|别)|(?:不要|别)再)用|^[^，]{0,12}一律用",
 )
 _IDENTITY = any_of(
     rf"^my name is {_NAMED}\w+(?: \w+)?{_ENDS}|^i (?:live in|work (?:at|as)) ",
@@ -73,7 +66,6 @@ _SETUP = any_of(
     rf"^we (?:only )?use {_NAMED}(?:\S+ ){{1,3}}(?:for|as|not|instead)\b",
     rf"^{_OURS} (?:{_IS_AT} |(?:is|listens) on port \d)",
     rf"^(?:this|our|my) {PROJECT} (?:(?:uses|targets) (?!the )|{_IS_AT} )",
-    r"^my (?:\w+ ){1,2}(?:name is|is (?:called|named|allergic to)) ",
     r"^(?:我们的?|这个|本)(?:项目|专案|团队|公司)(?:用的是|使用|用|基于)(?!了?哪)",
     r"^我们的.{1,16}(?:部署|运行|跑|托管)在",
 )
@@ -94,8 +86,11 @@ _IN_DOUBT = any_of(
     r"\b(?:maybe|perhaps|might|not sure|whether)\b|可能|也许",
     r"\b(?:yet|for now|right now|today)\b|暂时",
     rf"\b(?:here|these|this (?!is |{PROJECT}|week|month|year))|这(?!是|个(?:项目|专案))",
-    r"\b(?:but|still|wrong|too (?:much|many)|(?:it|the \w+) should)\b|但是|不了",
+    r"\b(?:but|still|wrong|too (?:much|many)|(?<!you )(?<!we )should)\b|但是|不了",
+    r"\b(?:with your|that[,.]|that$)",
 )
+# So do these: the words may be somebody else's, or part of what is to be made.
+_DOUBTFUL_SETTINGS = ("<reported>", "<document>", "<commission>")
 
 
 def explicit_category(claim: Claim) -> Category | None:
@@ -105,4 +100,5 @@ def explicit_category(claim: Claim) -> Category | None:
         for category, most, wording in _WORDINGS
         if claim.turn_length <= most and wording.search(said)
     )
-    return None if _IN_DOUBT.search(said) else next(fitting, None)
+    in_doubt = any(claim.setting.get(name) for name in _DOUBTFUL_SETTINGS)
+    return None if in_doubt or _IN_DOUBT.search(said) else next(fitting, None)

@@ -17,7 +17,7 @@ from omni_recall.text.patterns import any_of
 Features = dict[str, float]
 
 _TOKEN = re.compile(r"[\u4e00-\u9fff]|[^\W\u4e00-\u9fff]+(?:[./][^\W\u4e00-\u9fff]+)*|[,:，：=(]")
-_USUAL_LENGTH = 12  # tokens
+_USUAL_LENGTH, _HEADING_LENGTH = 12, 6  # tokens
 _OPENS = r"(?:^|[,;:，；] ?)(?:so |and |but )?(?:please |pls |请)?"
 PROJECT = r"(?:project|(?:mono)?repo|repository|codebase|app|application|stack|(?:web)?site)"
 _DAY = "|".join(day for day, ahead in DAYS_AHEAD.items() if ahead > 0)
@@ -40,8 +40,8 @@ _SPEAK = (
 
 # Each pattern pools words that the training sentences are too few to teach one by one, and none
 # decides alone. They are matched in lower case, without apostrophes.
-# The forms that a note usually takes.
-_FORMS = {
+_GRAMMAR = {
+    # The forms that a note usually takes.
     "<state>": any_of(
         r"\b(?:im|i am|were|we are) (?:an?|on|using|based|from|allergic) (?!the |bit |little )",
         r"\b(?:im|i am) veg|^(?:i have|ive got) \w+ (?:kids|children)",
@@ -92,12 +92,12 @@ _FORMS = {
     "<corrects>": any_of(
         r"^correction\b|\b(?:is|are|its)\b.*, not \w|更正|[说搞记]错了.|是.*，不是"
     ),
-}
-_GRAMMAR = _FORMS | {
+    # What else bears on it.
     "<speaker>": any_of(rf"{_OPENS}(?:(?:i|im|ive|we|weve|my|our)\b|were \w|我|咱们)"),
     "<date>": any_of(DATE),
     "<unsure>": any_of(
-        r"^(?:if|suppose|for example)\b|\b(?:maybe|perhaps|might|not sure|think\w*|whether)\b",
+        r"^(?:if (?!you|i )|suppose|for example)",
+        r"\b(?:maybe|perhaps|might|not sure|(?<!you )think\w*|whether)\b",
         r"\b(?:havent|not) (?:yet )?decided|如果|假如|可能|也许|好像|觉得|没有?决定|定不了",
     ),
     "<passing>": any_of(
@@ -108,10 +108,12 @@ _GRAMMAR = _FORMS | {
     "<past>": any_of(
         r"\b(?:recently|lately|yesterday|ago|last \w+|was|got|went|had|bought)\b|最近|昨天|上周"
     ),
-    "<now>": any_of(
-        r"\b(?:yet|for now|right now|this time|just|still|again|here|below|above|first|then)\b",
-        r"先|暂时|这次|刚|还是|这里",
+    "<temporary>": any_of(
+        r"\b(?:yet|(?:for|right) now|this (?:time|once)|the moment|today|tonight|temporarily)\b",
+        rf"^(?:until|while)\b|\b(?:for|in|on|of) this (?!{PROJECT}|machine|laptop|pc|server)\w",
+        r"^先|先[不别]|暂时|这次|今天",
     ),
+    "<now>": any_of(r"\b(?:just|still|again|here|below|above|first|then)\b|先|刚|还是|这里"),
     "<fault>": any_of(
         r"\b(?:fail\w*|broken?|crash\w*|errors?|bugs?|wrong|missing|issue|problem|not \w+ing)\b",
         r"\b(?:does?nt work|too (?:much|many))\b|不行|不了|报错|错误|失败|崩溃|问题",
@@ -142,6 +144,12 @@ def features(sentence: str) -> Features:
     }
 
 
+def heading_features(heading: str) -> Features:
+    """What follows "Git rules:" lasts more often than what follows "Requirements:"."""
+    words = _TOKEN.findall(heading.lower())[-_HEADING_LENGTH:]
+    return {f"under:{word}": 1.0 for word in words if word.isalpha()}
+
+
 def length(sentence: str) -> float:
     """As a multiple of a note's usual length, and at least 1."""
     return max(1, len(_TOKEN.findall(plain(sentence))) / _USUAL_LENGTH)
@@ -150,15 +158,6 @@ def length(sentence: str) -> float:
 def plain(sentence: str) -> str:
     """What the patterns are matched against. A quotation stands as one name."""
     return QUOTED.sub("q.q", sentence).replace("'", "")
-
-
-def has_usual_form(seen: Features) -> bool:
-    return not _FORMS.keys().isdisjoint(seen)
-
-
-def stands_alone(seen: Features) -> bool:
-    """Whether a clause has one of the forms that mean the same without their sentence."""
-    return not {"<state>", "<project>", "<standing>", "<liking>", "<decided>"}.isdisjoint(seen)
 
 
 def _generalised(token: str) -> str:

@@ -13,7 +13,8 @@ _SENTENCE_END = re.compile(
 )
 # Its items say nothing alone: "Tech stack:", then a name on each line.
 _STACK = re.compile(
-    r"^((?:(?:our|my|the) )?(?:tech(?:nology)? )?stack:|技术栈[：:]|技術棧[：:])"
+    r"^((?:(?:our|my|the) )?(?:(?:tech(?:nology)? )?stack|project|environment):"
+    r"|技[术術][栈棧][：:])"
     r"((?:\n ?[-*•] .{1,60}$)+)",
     re.IGNORECASE | re.MULTILINE,
 )
