@@ -9,7 +9,7 @@ from math import inf, isfinite, log
 
 from omni_recall.capture.extraction.claims import SHORT_TURN, Claim, parts
 from omni_recall.capture.extraction.explicit import explicit_category
-from omni_recall.capture.extraction.features import Features, features, length
+from omni_recall.capture.extraction.features import Features, features, has_usual_form, length
 from omni_recall.capture.extraction.findings import Category
 from omni_recall.embeddings.embedder import Embedder
 from omni_recall.errors import ModelError
@@ -22,6 +22,7 @@ _BARE_ORDER_CUT = 0.5  # "never …" as a whole turn is seldom part of a specifi
 # Among real prompts, these are notes more rarely than among the training sentences:
 _LONG_SENTENCE = 2.0  # a long sentence, for each e-fold beyond the usual length
 _IN_PASSING = 1.5  # one that tells of a plan, a reaction or something that happened
+_UNUSUAL = 0.75  # one in none of the usual forms, and not about the speaker
 _UNSURE = 2.0  # a guess
 _WITHOUT_VECTOR = 0.5  # words alone mislead more often
 _EMPHASISED_CUT = -1.0
@@ -88,6 +89,7 @@ def _cut(claim: Claim, seen: Features) -> float:
     is_alone = claim.turn_length == 1 and "<clause>" not in seen and not parts(claim)
     cut = _BARE_ORDER_CUT if is_alone and "<standing>" in seen else _CUT
     cut += _LONG_SENTENCE * log(length(claim.core))
+    cut += 0 if has_usual_form(seen) else _UNUSUAL
     cut += _UNSURE if "<unsure>" in seen else 0
     return cut + (_IN_PASSING if "<passing>" in seen or "<past>" in seen else 0)
 

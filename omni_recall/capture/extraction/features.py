@@ -40,8 +40,8 @@ _SPEAK = (
 
 # Each pattern pools words that the training sentences are too few to teach one by one, and none
 # decides alone. They are matched in lower case, without apostrophes.
-_GRAMMAR = {
-    # The forms that a note usually takes.
+# The forms that a note usually takes.
+_FORMS = {
     "<state>": any_of(
         r"\b(?:im|i am|were|we are) (?:an?|on|using|based|from|allergic) (?!the |bit |little )",
         r"\b(?:im|i am) veg|^(?:i have|ive got) \w+ (?:kids|children)",
@@ -92,7 +92,8 @@ _GRAMMAR = {
     "<corrects>": any_of(
         r"^correction\b|\b(?:is|are|its)\b.*, not \w|更正|[说搞记]错了.|是.*，不是"
     ),
-    # What else bears on it.
+}
+_GRAMMAR = _FORMS | {
     "<speaker>": any_of(rf"{_OPENS}(?:(?:i|im|ive|we|weve|my|our)\b|were \w|我|咱们)"),
     "<date>": any_of(DATE),
     "<unsure>": any_of(
@@ -158,6 +159,10 @@ def length(sentence: str) -> float:
 def plain(sentence: str) -> str:
     """What the patterns are matched against. A quotation stands as one name."""
     return QUOTED.sub("q.q", sentence).replace("'", "")
+
+
+def has_usual_form(seen: Features) -> bool:
+    return "<speaker>" in seen or not _FORMS.keys().isdisjoint(seen)
 
 
 def _generalised(token: str) -> str:
