@@ -226,12 +226,8 @@ def share_of_exact(memory: Memory, questions: list[str]) -> float:
             {item["id"] for item in memory.fetch(text, None, 10, None, 0)} for text in questions
         ]
 
-    approximate, nearest = answers(), postgres_search.Search._nearest
-
-    def exactly(search: postgres_search.Search, name: str, conditions: str, distance: str) -> None:
-        nearest(search, name, conditions, distance.replace("<=>", "<#>"))
-
-    with patch.object(postgres_search.Search, "_nearest", exactly):
+    approximate = answers()
+    with patch.object(postgres_search, "EXACT_ROWS", 10**7):
         return statistics.mean(
             len(a & b) / len(b) for a, b in zip(approximate, answers(), strict=True)
         )
