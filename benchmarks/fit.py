@@ -240,7 +240,7 @@ class Folds:
     """For each origin of questions, the weights fitted on all the others."""
 
     def __init__(self, options: argparse.Namespace, exchanges: bool = False) -> None:
-        """The weights of exchanges are slow to fit, and only the hooks' benchmark needs them."""
+        """The weights of exchanges are slow to fit, and only the package's own fit needs them."""
         self.examples = examples(fitting_sets(options.data, options.manuals, exchanges), MODES)
         self._fitted: dict[str, AllWeights] = {}
 

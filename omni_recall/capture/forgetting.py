@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from omni_recall.backends.engine import Changes
-from omni_recall.capture.identity import identities, retraction_key
+from omni_recall.capture.identity import identified, retraction_key
 from omni_recall.capture.transcripts import Turn, read_transcript
 from omni_recall.errors import InputError
 from omni_recall.lifecycle import barring, provenance
@@ -35,7 +35,7 @@ def said_so_far(
         paths.update(path for path in named if path.endswith(".jsonl") or not is_captured)
     keys, names = [], set(conversations)
     for turns in map(_turns, {*map(Path, paths), *given}):
-        for turn, identity in zip(turns, identities(turns, from_file=True), strict=True):
+        for turn, identity in identified(turns):
             if turn.conversation in names:
                 keys.append(retraction_key(identity))
     return keys
@@ -49,7 +49,7 @@ def originals(workspace: Workspace, turns: Sequence[Turn]) -> set[str]:
     return {
         identity
         for said in (_turns(Path(str(path))) for path in paths if path)
-        for turn, identity in zip(said, identities(said, from_file=True), strict=True)
+        for turn, identity in identified(said)
         if (turn.conversation, turn.role, turn.text) in copies
     }
 

@@ -5,7 +5,7 @@ and its notes follow from that, so one that was hidden, reworded or purged is fo
 """
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
 from secrets import token_hex
 
@@ -35,6 +35,11 @@ def identities(turns: Sequence[Turn], from_file: bool) -> list[str]:
         seen[turn.conversation, said] += 1  # some exports give many turns one time
         found.append(digest(f"{said} {seen[turn.conversation, said]}"))
     return found
+
+
+def identified(turns: Sequence[Turn]) -> Iterator[tuple[Turn, str]]:
+    """Each turn of a whole file, with its identity."""
+    return zip(turns, identities(turns, from_file=True), strict=True)
 
 
 def exchange_id(identity: str) -> str:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from omni_recall.capture.bookmarks import Bookmark
 from omni_recall.capture.exchanges import Exchange, ExchangeKeeper, exchanges_of
-from omni_recall.capture.identity import identities, wording_key
+from omni_recall.capture.identity import identified, identities, wording_key
 from omni_recall.capture.notes import NoteKeeper
 from omni_recall.capture.options import Options
 from omni_recall.capture.privacy.permitting import (
@@ -113,8 +113,7 @@ class _Run:
         screened = screen(turns, known_as, self._bookmark.discretion, self._undated_identity)
         if screened.ended and self._path and self._bookmark.place:
             # "Forget this conversation" reaches the turns that earlier runs read.
-            every = self._all_turns(self._path)
-            named = zip(every, identities(every, from_file=True), strict=True)
+            named = identified(self._all_turns(self._path))
             ended = {each for turn, each in named if thread_of(turn) in screened.ended}
             screened.retracted |= ended - set(known_as)
         return screened

@@ -86,8 +86,9 @@ def _cut(claim: Claim, seen: Features) -> float:
         return -inf
     if claim.emphasised:  # in a long prompt, "remember that" mostly stresses a part of the task
         return -inf if claim.turn_length <= SHORT_TURN else _EMPHASISED_CUT
-    is_alone = claim.turn_length == 1 and "<clause>" not in seen and not parts(claim)
-    cut = _BARE_ORDER_CUT if is_alone and "<standing>" in seen else _CUT
+    is_whole_turn = claim.turn_length == 1 and "<clause>" not in seen
+    is_bare_order = is_whole_turn and "<standing>" in seen and not parts(claim)
+    cut = _BARE_ORDER_CUT if is_bare_order else _CUT
     cut += _LONG_SENTENCE * log(length(claim.core))
     cut += 0 if has_usual_form(seen) else _UNUSUAL
     cut += _UNSURE if "<unsure>" in seen else 0
